@@ -1,0 +1,1 @@
+//! Pool, multiplexer, timeout and retry decisions, without I/O.

@@ -1,0 +1,1 @@
+//! The fast driver: discrete events that move sizes, not bytes.

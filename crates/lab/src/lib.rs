@@ -1,0 +1,1 @@
+//! Measures real servers and imports their dumps.

@@ -1,0 +1,1 @@
+//! What a run yields: histograms, timelines and intervals.

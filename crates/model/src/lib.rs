@@ -1,0 +1,1 @@
+//! Workloads, faults and the price of each step, for every driver.

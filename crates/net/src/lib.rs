@@ -1,0 +1,1 @@
+//! The tokio driver, generic over its sockets.

@@ -1,0 +1,1 @@
+//! The tokio driver on a simulated network, with faults.

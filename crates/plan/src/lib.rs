@@ -1,0 +1,1 @@
+//! Queueing formulas, calibration and the sizing search.

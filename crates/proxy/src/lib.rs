@@ -1,0 +1,1 @@
+//! Routing over shared and private backend links, without I/O.

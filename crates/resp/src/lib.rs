@@ -1,0 +1,1 @@
+//! RESP2, RESP3 and inline codec, the command table and key slots.

@@ -1,0 +1,1 @@
+//! A Redis and Valkey simulator and capacity planner.

@@ -1,0 +1,1 @@
+//! What a user describes: scenarios, sweeps, cost profiles and measurements.
