@@ -1,0 +1,98 @@
+//! The price of each step that a process takes.
+
+use indexmap::IndexMap;
+
+use crate::{Cost, Size};
+
+/// The default is `ideal`: every cost is zero.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Profile {
+    /// The built-in name, or the file's name without its folder. Not stored in the file.
+    pub name: String,
+    /// What was measured, and where.
+    pub description: String,
+    pub host: Host,
+    pub client: Costs,
+    pub proxy: Costs,
+    pub server: Costs,
+    /// Server time for one command, by its name, where that differs from `exec`.
+    pub commands: IndexMap<String, Cost>,
+    pub exec: Exec,
+    pub unix: Unix,
+    pub tls: Tls,
+    /// The lowest and highest value of each quantity that the fit saw.
+    pub covers: IndexMap<String, [f64; 2]>,
+    /// Costs that the measurements could not determine, which keep their starting values.
+    pub undetermined: Vec<String>,
+}
+
+/// What one kind of process pays for its steps.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Costs {
+    /// One turn of the event loop.
+    pub pass: Cost,
+    /// One read, before its bytes.
+    pub read: Cost,
+    /// One write, before its bytes.
+    pub write: Cost,
+    /// Parsing or encoding one command and its reply.
+    pub command: Cost,
+    pub byte_read: Cost,
+    pub byte_written: Cost,
+    /// Opening or accepting a connection.
+    pub connect: Cost,
+    /// The most that one read takes. Unset: 16 KiB.
+    pub read_size: Option<Size>,
+    /// The share by which steps slow down when very many connections crowd the caches.
+    pub crowding: f64,
+}
+
+/// Running a command on the server.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Exec {
+    pub read: Cost,
+    pub write: Cost,
+    /// Each key after the first.
+    pub key: Cost,
+    /// What the main thread pays to hand a read or a write to an I/O thread.
+    pub handoff: Cost,
+}
+
+/// How the machine sleeps, wakes and wavers.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Host {
+    /// CPU time to wake from any sleep.
+    pub wake: Cost,
+    /// The idle time after which half of all sleeps are deep.
+    pub deep_after: Cost,
+    /// Further CPU time to wake from a deep sleep.
+    pub deep_wake: Cost,
+    /// CPU time that a sender on the same host pays to end a deep sleep.
+    pub deep_signal: Cost,
+    /// The delay, which is nobody's CPU time, before a deep sleeper runs.
+    pub deep_delay: Cost,
+    /// The standard deviation of each step's cost, as a share of it.
+    pub noise: f64,
+    /// The share of busy time that goes to rare pauses.
+    pub pause_share: f64,
+    /// The mean length of a pause.
+    pub pause: Cost,
+}
+
+/// How a Unix socket differs from TCP.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Unix {
+    /// The share of a write's cost that it saves.
+    pub write_saving: f64,
+    /// The share of a read's cost that it saves.
+    pub read_saving: f64,
+}
+
+/// What TLS adds to TCP, at each end.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tls {
+    /// For each read or write.
+    pub record: Cost,
+    pub byte: Cost,
+    pub handshake: Cost,
+}
