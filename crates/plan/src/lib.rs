@@ -1,1 +1,3 @@
 //! Queueing formulas, calibration and the sizing search.
+
+pub mod queueing;
