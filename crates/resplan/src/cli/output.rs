@@ -1,0 +1,41 @@
+//! Writing to the terminal, or to a pipe whose reader may have left.
+
+use std::fmt::Display;
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::{Context, Result};
+use comfy_table::{CellAlignment, presets};
+use serde::Serialize;
+
+/// Prints a line. A closed pipe is no error: the work and its exit status still count.
+pub fn print(text: impl Display) -> Result<()> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to standard output"),
+    }
+}
+
+pub fn print_json(document: &impl Serialize) -> Result<()> {
+    print(serde_json::to_string_pretty(document)?)
+}
+
+/// Prints columns without rules, aligning to the right those that start with a figure.
+pub fn print_table(header: &[String], rows: &[Vec<String>]) -> Result<()> {
+    let mut table = comfy_table::Table::new();
+    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        let mut cells = rows.iter().filter_map(|row| row.get(index)?.chars().next());
+        if cells.all(|first| !first.is_alphabetic()) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    print(table.trim_fmt())
+}
+
+pub fn print_error(error: &anyhow::Error) {
+    let message = format!("{error:#}");
+    // An error that quotes its source line comes with its own heading.
+    let heading = if message.starts_with("error") { "" } else { "error: " };
+    // There is nowhere left to report a failure to write to standard error.
+    let _ = writeln!(io::stderr(), "{heading}{message}");
+}
