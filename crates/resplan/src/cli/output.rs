@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 
 use anyhow::{Context, Result};
 use comfy_table::{CellAlignment, presets};
+use resplan_report::Table;
 use serde::Serialize;
 
 /// Prints a line. A closed pipe is no error: the work and its exit status still count.
@@ -21,11 +22,11 @@ pub fn print_json(document: &impl Serialize) -> Result<()> {
 
 /// Prints columns without rules, aligning to the right those that start with a figure.
 pub fn print_table(header: &[String], rows: &[Vec<String>]) -> Result<()> {
+    let data = Table { title: String::new(), header: header.to_vec(), rows: rows.to_vec() };
     let mut table = comfy_table::Table::new();
     table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
     for (index, column) in table.column_iter_mut().enumerate() {
-        let mut cells = rows.iter().filter_map(|row| row.get(index)?.chars().next());
-        if cells.all(|first| !first.is_alphabetic()) {
+        if data.is_numeric(index) {
             column.set_cell_alignment(CellAlignment::Right);
         }
     }
