@@ -1,1 +1,18 @@
 //! The tokio driver, generic over its sockets.
+//!
+//! Each process is one loop over a set of [`Connections`], and works in passes: wake, read each
+//! ready connection once, act on what was read, write each connection's output once. It reports
+//! each step to a [`Meter`], which can make the step take simulated time.
+
+mod connections;
+mod meter;
+mod proxy;
+pub mod real;
+mod server;
+mod wakeups;
+
+pub use connections::{Connections, Event, Listener, Options, Stream};
+pub use meter::{Meter, Step, Unmetered};
+pub use proxy::run_proxy;
+pub use resplan_resp::io::{ConnId, Io};
+pub use server::run_server;

@@ -1,8 +1,11 @@
 //! What each command does to the connection that carries it, and where its keys are.
 
+pub mod session;
 mod table;
 
 use std::sync::LazyLock;
+
+use crate::{Args, parse_integer};
 
 /// How a command affects its connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +22,7 @@ pub enum Class {
     Transaction,
     /// Breaks the rule of one reply per command, or sets a flag on the connection.
     Takeover,
-    /// Reads or changes the connection's identity, at least in some subcommand.
+    /// Describes or changes the connection itself, at least in some of its forms.
     Session,
 }
 
@@ -69,6 +72,47 @@ impl Command {
     pub fn is_exclusive(&self) -> bool {
         !matches!(self.class, Class::Plain | Class::StreamRead | Class::Session)
     }
+
+    /// The keys of a call to this command. A malformed call may seem to have fewer.
+    pub fn keys_of<'a>(&self, args: Args<'a>) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let (mut destination, mut step) = (None, 1);
+        let (first, count) = match self.keys {
+            Keys::None => (0, 0),
+            Keys::Fixed { first, count } => (first.into(), count.into()),
+            Keys::Rest { first, step: apart, spare } => {
+                step = apart.into();
+                (first.into(), args.len().saturating_sub(usize::from(first + spare)).div_ceil(step))
+            }
+            Keys::Counted { at, step: apart, destination: has_destination } => {
+                (destination, step) = (args.get(1).filter(|_| has_destination), apart.into());
+                let count = args
+                    .get(at.into())
+                    .and_then(parse_integer)
+                    .and_then(|count| count.try_into().ok());
+                (usize::from(at) + 1, count.unwrap_or(0))
+            }
+            Keys::Streams => {
+                let first = stream_option(args, "STREAMS").map_or(args.len(), |at| at + 1);
+                (first, (args.len() - first) / 2)
+            }
+        };
+        destination.into_iter().chain(args.iter().skip(first).step_by(step).take(count))
+    }
+}
+
+/// Where an option stands in a call to `XREAD` or `XREADGROUP`. A group or key may have its name.
+pub fn stream_option(args: Args<'_>, option: &str) -> Option<usize> {
+    let mut at = 1;
+    while at < args.len() {
+        if args.is(at, option) {
+            return Some(at);
+        }
+        if args.is(at, "STREAMS") {
+            break;
+        }
+        at += if args.is(at, "GROUP") { 3 } else { 1 };
+    }
+    None
 }
 
 const BUCKETS: usize = 2048;

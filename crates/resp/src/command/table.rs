@@ -1,4 +1,5 @@
 //! The commands of Redis 4 to 8 and Valkey, and the common ones of their bundled modules.
+//! `PROXY` is resplan's own.
 
 use super::Class::{Blocking, Plain, Session, StreamRead, Takeover, Transaction, Wait};
 use super::{Class, Keys};
@@ -28,8 +29,7 @@ pub(super) const GROUPS: &[(Class, bool, Keys, &str)] = &[
         Plain,
         READ,
         Keys::None,
-        "ACL BGREWRITEAOF BGSAVE CLUSTER COMMAND COMMANDLOG CONFIG DBSIZE ECHO FUNCTION HOTKEYS
-         INFO KEYS LASTSAVE LATENCY LOLWUT MODULE PING PUBLISH PUBSUB RANDOMKEY ROLE SAVE SCAN
+        "ACL BGREWRITEAOF BGSAVE CLUSTER COMMAND COMMANDLOG CONFIG DBSIZE ECHO FUNCTION HOTKEYS KEYS LASTSAVE LATENCY LOLWUT MODULE PING PUBLISH PUBSUB RANDOMKEY ROLE SAVE SCAN
          SLOWLOG TIME FT.AGGREGATE FT.EXPLAIN FT.INFO FT.SEARCH FT._LIST TS.MGET TS.MRANGE
          TS.MREVRANGE TS.QUERYINDEX",
     ),
@@ -102,5 +102,5 @@ pub(super) const GROUPS: &[(Class, bool, Keys, &str)] = &[
          SYNC UNSUBSCRIBE",
     ),
     (Takeover, READ, ALL, "SSUBSCRIBE SUNSUBSCRIBE"),
-    (Session, READ, Keys::None, "AUTH CLIENT HELLO HOST: POST QUIT RESET SCRIPT SELECT"),
+    (Session, READ, Keys::None, "AUTH CLIENT HELLO HOST: INFO POST PROXY QUIT RESET SCRIPT SELECT"),
 ];

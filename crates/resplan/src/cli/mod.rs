@@ -2,6 +2,8 @@
 
 mod completions;
 mod output;
+mod proxy;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -29,6 +31,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Serve(serve::Args),
+    Proxy(proxy::Args),
     Completions(completions::Args),
 }
 
@@ -36,6 +40,8 @@ impl Cli {
     /// Runs the subcommand. An error is bad input.
     pub fn run(self) -> Result<Status> {
         match self.command {
+            Command::Serve(args) => args.run(),
+            Command::Proxy(args) => args.run(),
             Command::Completions(args) => args.run(),
         }
     }

@@ -1,0 +1,50 @@
+//! The hook through which a simulation prices a loop's work.
+
+use resplan_resp::Args;
+use resplan_resp::io::ConnId;
+
+/// Something that costs a loop time. Each is reported before the outside can see its effect.
+#[derive(Clone, Copy, Debug)]
+pub enum Step<'a> {
+    /// A pass begins. `slept` says that the loop had run out of work before it.
+    Pass {
+        slept: bool,
+    },
+    Accept,
+    Read {
+        conn: ConnId,
+        bytes: usize,
+    },
+    /// The server is about to run a command.
+    Command {
+        conn: ConnId,
+        args: Args<'a>,
+    },
+    /// The proxy has routed this many commands and replies.
+    Routed {
+        commands: u64,
+        replies: u64,
+    },
+    /// `bytes` are about to be offered to the socket, which may take fewer.
+    Write {
+        conn: ConnId,
+        bytes: usize,
+    },
+}
+
+/// Sees every step of one loop, which does nothing else until the future is ready.
+pub trait Meter {
+    fn step(&mut self, step: Step<'_>) -> impl Future<Output = ()>;
+
+    /// The process's user and system CPU time, in seconds, for `INFO`.
+    fn cpu_seconds(&self) -> (f64, f64) {
+        (0.0, 0.0)
+    }
+}
+
+/// Every step is free.
+pub struct Unmetered;
+
+impl Meter for Unmetered {
+    async fn step(&mut self, _: Step<'_>) {}
+}
