@@ -1,0 +1,367 @@
+//! The price of each step that one process takes, and the CPU time that it has used.
+
+use std::sync::LazyLock;
+
+use resplan_scenario::{Costs, Host, Scenario, Service, Tls, Transport, Unix};
+
+use crate::calls::Batch;
+use crate::random::Stream;
+
+const DEFAULT_READ_SIZE: u64 = 16 << 10;
+/// A read buffer grows to hold about this many large commands.
+const COMMANDS_PER_GROWN_BUFFER: u64 = 4;
+/// The number of connections at which crowding has half of its effect.
+const HALF_CROWDED: f64 = 400.0;
+
+const QUANTILE_BITS: u32 = 10;
+/// An exponential distribution with mean 1, as a table, which is far faster than a logarithm.
+static EXPONENTIAL: LazyLock<[f32; 1 << QUANTILE_BITS]> = LazyLock::new(|| {
+    let count = f64::from(1u32 << QUANTILE_BITS);
+    std::array::from_fn(|index| -libm::log((index as f64 + 0.5) / count) as f32)
+});
+
+/// CPU time, in nanoseconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CpuUsage {
+    pub reading: f64,
+    pub writing: f64,
+    pub executing: f64,
+    pub connecting: f64,
+    /// Passes and wake-ups.
+    pub looping: f64,
+    /// The time for which its fullest thread was busy.
+    pub load: f64,
+}
+
+impl CpuUsage {
+    pub fn total(&self) -> f64 {
+        self.reading + self.writing + self.executing + self.connecting + self.looping
+    }
+
+    /// Adds `weight` times `other`.
+    pub(crate) fn add(&mut self, other: Self, weight: f64) {
+        self.reading += weight * other.reading;
+        self.writing += weight * other.writing;
+        self.executing += weight * other.executing;
+        self.connecting += weight * other.connecting;
+        self.looping += weight * other.looping;
+        self.load += weight * other.load;
+    }
+}
+
+/// What a read or a write costs over one transport.
+#[derive(Clone, Copy)]
+struct Io {
+    read: f64,
+    write: f64,
+    byte_read: f64,
+    byte_written: f64,
+    connect: f64,
+}
+
+/// Threads that do a loop's socket work: a client's cores, or a server's I/O threads.
+struct Helpers {
+    /// One over their number.
+    share: f64,
+    /// What the loop itself pays to hand over a read or a write.
+    handoff: f64,
+    free_at: u64,
+    worked: f64,
+}
+
+/// Each method takes the loop's clock and moves it past the step.
+///
+/// With helper threads the loop is not held up by its sockets. What they cost gathers in the
+/// socket's `debt` instead, and delays that socket's next write.
+pub struct Processor {
+    io: [Io; 3],
+    pass: f64,
+    command: f64,
+    read_size: u64,
+    crowding: f64,
+    host: Host,
+    helpers: Option<Helpers>,
+    /// What crowding and the time set aside for pauses make of a listed price.
+    scale: f64,
+    until_pause: f64,
+    exponential: &'static [f32; 1 << QUANTILE_BITS],
+    noise: u64,
+    usage: CpuUsage,
+    busy_until: u64,
+}
+
+impl Processor {
+    pub fn client(scenario: &Scenario, name: &str, service: &Service, instance: u32) -> Self {
+        let mut costs = scenario.profile.client.clone();
+        costs.connect.0 = service.client.dial.map_or(costs.connect.0, |dial| dial.0 as f64);
+        let stream = Stream::new(scenario.seed, "client noise", name, instance);
+        let cores = service.client.cores.map_or(f64::INFINITY, f64::from);
+        let processor = Self::new(scenario, &costs, &scenario.profile.tls, stream);
+        if cores > 1.0 { processor.helped_by(cores, 0.0) } else { processor }
+    }
+
+    pub fn proxy(scenario: &Scenario, instance: u32) -> Self {
+        let stream = Stream::new(scenario.seed, "proxy noise", "", instance);
+        Self::new(scenario, &scenario.profile.proxy, &scenario.profile.tls, stream)
+    }
+
+    pub fn server(scenario: &Scenario, shard: u32) -> Self {
+        let mut tls = scenario.profile.tls.clone();
+        tls.handshake.0 =
+            scenario.server.tls_handshake.map_or(tls.handshake.0, |time| time.0 as f64);
+        let stream = Stream::new(scenario.seed, "server noise", "", shard);
+        let processor = Self::new(scenario, &scenario.profile.server, &tls, stream);
+        match scenario.server.io_threads {
+            0 | 1 => processor,
+            threads => processor.helped_by((threads - 1).into(), scenario.profile.exec.handoff.0),
+        }
+    }
+
+    fn new(scenario: &Scenario, costs: &Costs, tls: &Tls, mut stream: Stream) -> Self {
+        let Unix { write_saving, read_saving } = scenario.profile.unix;
+        let tcp = Io {
+            read: costs.read.0,
+            write: costs.write.0,
+            byte_read: costs.byte_read.0,
+            byte_written: costs.byte_written.0,
+            connect: costs.connect.0,
+        };
+        let unix = Io {
+            read: tcp.read * (1.0 - read_saving),
+            write: tcp.write * (1.0 - write_saving),
+            ..tcp
+        };
+        let tls = Io {
+            read: tcp.read + tls.record.0,
+            write: tcp.write + tls.record.0,
+            byte_read: tcp.byte_read + tls.byte.0,
+            byte_written: tcp.byte_written + tls.byte.0,
+            connect: tcp.connect + tls.handshake.0,
+        };
+        let mut processor = Self {
+            io: [tcp, unix, tls],
+            pass: costs.pass.0,
+            command: costs.command.0,
+            read_size: costs.read_size.map_or(DEFAULT_READ_SIZE, |size| size.0.max(1)),
+            crowding: costs.crowding,
+            host: scenario.profile.host.clone(),
+            helpers: None,
+            scale: 1.0,
+            until_pause: 0.0,
+            exponential: &EXPONENTIAL,
+            noise: stream.bits(),
+            usage: CpuUsage::default(),
+            busy_until: 0,
+        };
+        processor.set_connections(0);
+        processor.until_pause = processor.gap_between_pauses();
+        processor
+    }
+
+    fn helped_by(self, threads: f64, handoff: f64) -> Self {
+        Self {
+            helpers: Some(Helpers { share: 1.0 / threads, handoff, free_at: 0, worked: 0.0 }),
+            ..self
+        }
+    }
+
+    /// Call it whenever the number of open connections changes.
+    pub fn set_connections(&mut self, open: u32) {
+        let squared = f64::from(open) * f64::from(open);
+        let crowded = 1.0 + self.crowding * squared / (squared + HALF_CROWDED * HALF_CROWDED);
+        self.scale = crowded * if self.has_pauses() { 1.0 - self.host.pause_share } else { 1.0 };
+    }
+
+    /// The most that one read takes when the next command or reply has `size` bytes.
+    #[inline]
+    pub fn read_limit(&self, size: u32) -> u64 {
+        self.read_size.max(COMMANDS_PER_GROWN_BUFFER * u64::from(size))
+    }
+
+    /// From 0 to 1: how deep the sleep is of a core that has been idle for `idle`.
+    #[inline]
+    pub fn sleep_depth(&self, idle: u64) -> f64 {
+        let ratio = idle as i64 as f64 / self.host.deep_after.0;
+        let steep = (ratio * ratio) * (ratio * ratio);
+        // Also true of 0 / 0.
+        if ratio < 0.3 || ratio.is_nan() { 0.0 } else { 1.0 - 1.0 / (1.0 + steep) }
+    }
+
+    /// Starts on a core that was idle for `idle`, or that another process has just left.
+    #[inline]
+    pub fn wake(&mut self, clock: &mut u64, idle: u64) {
+        let depth = self.sleep_depth(idle);
+        *clock += nanos(depth * self.host.deep_delay.0);
+        self.usage.looping += self.spend(clock, self.host.wake.0 + depth * self.host.deep_wake.0);
+    }
+
+    /// Follows a write that ends a sleep of that `depth` on the same host.
+    #[inline]
+    pub fn signal(&mut self, clock: &mut u64, depth: f64) {
+        if self.helpers.is_none() {
+            self.usage.looping += self.spend(clock, depth * self.host.deep_signal.0);
+        }
+    }
+
+    #[inline]
+    pub fn pass(&mut self, clock: &mut u64) {
+        self.usage.looping += self.spend(clock, self.pass);
+    }
+
+    /// Returns when the first packet leaves, which is later with helpers.
+    pub fn dial(&mut self, clock: &mut u64, transport: Transport) -> u64 {
+        let mut debt = 0.0;
+        self.usage.connecting +=
+            self.delegate(clock, self.io[transport as usize].connect, &mut debt);
+        self.settle(*clock, &mut debt)
+    }
+
+    /// Even with I/O threads, a server accepts on its main one.
+    pub fn accept(&mut self, clock: &mut u64, transport: Transport) {
+        self.usage.connecting += self.spend(clock, self.io[transport as usize].connect);
+    }
+
+    #[inline]
+    pub fn read(&mut self, clock: &mut u64, transport: Transport, bytes: u64, debt: &mut f32) {
+        let io = &self.io[transport as usize];
+        self.usage.reading +=
+            self.transfer(clock, io.read + io.byte_read * bytes as i64 as f64, debt);
+    }
+
+    /// Returns when the bytes leave.
+    #[inline]
+    pub fn write(
+        &mut self,
+        clock: &mut u64,
+        transport: Transport,
+        bytes: u64,
+        debt: &mut f32,
+    ) -> u64 {
+        let io = &self.io[transport as usize];
+        self.usage.writing +=
+            self.transfer(clock, io.write + io.byte_written * bytes as i64 as f64, debt);
+        self.settle(*clock, debt)
+    }
+
+    /// Parses or encodes `count` commands and their replies. A client pays as it reads the replies.
+    #[inline]
+    pub fn commands(&mut self, clock: &mut u64, count: u32, debt: &mut f32) {
+        self.usage.executing += self.delegate(clock, self.command * f64::from(count), debt);
+    }
+
+    /// Runs `count` of a batch's commands on a server.
+    #[inline]
+    pub fn execute(&mut self, clock: &mut u64, batch: &Batch, count: u32) {
+        let time = batch.exec * f64::from(count);
+        if batch.exec_is_priced {
+            self.usage.executing += self.spend(clock, time);
+        } else {
+            self.work(clock, time);
+        }
+    }
+
+    /// Executes for exactly `time`.
+    #[inline]
+    pub fn work(&mut self, clock: &mut u64, time: f64) {
+        self.usage.executing += time;
+        *clock = clock.saturating_add(nanos(time)).min(u64::MAX / 4);
+        self.busy_until = *clock;
+    }
+
+    /// The CPU time used since this was last called. Steps that end after `now` are split.
+    pub fn take_usage(&mut self, now: u64) -> CpuUsage {
+        let helped = self.helpers.as_ref().map_or(0.0, |helpers| helpers.worked);
+        let own = self.usage.total() - helped;
+        let ahead = self.busy_until.saturating_sub(now) as f64;
+        let done = if own > ahead { 1.0 - ahead / own } else { f64::from(ahead == 0.0) };
+        let mut taken = CpuUsage::default();
+        taken.add(self.usage, done);
+        self.usage.add(taken, -1.0);
+        taken.load = own * done;
+        if let Some(helpers) = &mut self.helpers {
+            let by_helpers = helped * done * helpers.share;
+            // A client's loop only stands in for its many threads.
+            taken.load =
+                if helpers.handoff > 0.0 { taken.load.max(by_helpers) } else { by_helpers };
+            helpers.worked -= helped * done;
+        }
+        taken
+    }
+
+    #[inline]
+    fn transfer(&mut self, clock: &mut u64, price: f64, debt: &mut f32) -> f64 {
+        let handoff = match &self.helpers {
+            Some(helpers) if helpers.handoff > 0.0 => self.spend(clock, helpers.handoff),
+            _ => 0.0,
+        };
+        handoff + self.delegate(clock, price, debt)
+    }
+
+    #[inline]
+    fn delegate(&mut self, clock: &mut u64, price: f64, debt: &mut f32) -> f64 {
+        let time = self.waver(price);
+        match &mut self.helpers {
+            Some(helpers) => {
+                helpers.worked += time;
+                *debt += time as f32;
+            }
+            None => self.advance(clock, time),
+        }
+        time
+    }
+
+    /// When the helpers have worked off a socket's debt.
+    #[inline]
+    fn settle(&mut self, now: u64, debt: &mut f32) -> u64 {
+        let Some(helpers) = &mut self.helpers else { return now };
+        let (start, time) = (helpers.free_at.max(now), f64::from(std::mem::take(debt)));
+        helpers.free_at = start + nanos(time * helpers.share);
+        start + nanos(time)
+    }
+
+    #[inline]
+    fn spend(&mut self, clock: &mut u64, price: f64) -> f64 {
+        let time = self.waver(price);
+        self.advance(clock, time);
+        time
+    }
+
+    #[inline]
+    fn advance(&mut self, clock: &mut u64, time: f64) {
+        *clock += nanos(time);
+        self.busy_until = *clock;
+    }
+
+    /// What a step really takes: its price on average, with noise and now and then a pause.
+    #[inline]
+    fn waver(&mut self, price: f64) -> f64 {
+        let mut time = price * self.scale * (1.0 + self.host.noise * (self.draw() - 1.0)).max(0.0);
+        self.until_pause -= time;
+        while self.until_pause < 0.0 {
+            time += self.host.pause.0 * self.draw();
+            self.until_pause += self.gap_between_pauses();
+        }
+        time
+    }
+
+    fn has_pauses(&self) -> bool {
+        self.host.pause_share > 0.0 && self.host.pause.0 >= 1.0
+    }
+
+    fn gap_between_pauses(&mut self) -> f64 {
+        let working = self.host.pause.0 * (1.0 - self.host.pause_share) / self.host.pause_share;
+        if self.has_pauses() { working.max(1.0) * self.draw() } else { f64::INFINITY }
+    }
+
+    #[inline]
+    fn draw(&mut self) -> f64 {
+        // Knuth's 64-bit congruential generator: its top bits are plenty for a table index.
+        self.noise = self.noise.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        self.exponential[(self.noise >> (64 - QUANTILE_BITS)) as usize].into()
+    }
+}
+
+#[inline]
+fn nanos(time: f64) -> u64 {
+    (time + 0.5) as i64 as u64
+}
