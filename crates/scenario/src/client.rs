@@ -1,8 +1,12 @@
 //! A service's client library and its settings. A limit that is `None` does not apply.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use crate::Time;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Client {
     /// Application processes, each with its own pool for each shard. Default 1.
     pub instances: u32,
@@ -41,7 +45,8 @@ pub struct Client {
     pub pool: Pool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum ClientMode {
     #[default]
     Pool,
@@ -49,7 +54,8 @@ pub enum ClientMode {
 }
 
 /// Pause number n (from 0) is `min(base × factor^n, max)`, less a random part of up to `jitter` of it.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Backoff {
     pub base: Time,
     /// Default 2.
@@ -59,7 +65,8 @@ pub struct Backoff {
     pub jitter: f64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Pool {
     /// At least 1. Connections are opened on demand.
     pub max: Option<u32>,
@@ -89,9 +96,61 @@ pub struct Pool {
     pub remove_abandoned: Option<Time>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Order {
     #[default]
     Lifo,
     Fifo,
+}
+
+impl Default for Client {
+    fn default() -> Self {
+        Self {
+            instances: 1,
+            cores: None,
+            library: None,
+            mode: ClientMode::Pool,
+            connections: 1,
+            workers: None,
+            timeout: None,
+            connect_timeout: None,
+            close_on_timeout: true,
+            dead_after: None,
+            retries: 0,
+            retry_exhausted: false,
+            backoff: Backoff::default(),
+            reconnect: Backoff { base: Time::millis(100), factor: 1.0, ..Backoff::default() },
+            replay: false,
+            handshake: 0,
+            dial: None,
+            pool: Pool::default(),
+        }
+    }
+}
+
+impl Default for Backoff {
+    fn default() -> Self {
+        Self { base: Time(0), factor: 2.0, max: None, jitter: 0.0 }
+    }
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self {
+            max: None,
+            min_idle: 0,
+            max_idle: None,
+            max_wait: None,
+            order: Order::Lifo,
+            test_on_borrow: false,
+            test_while_idle: false,
+            sweep_interval: Time::secs(30),
+            tests_per_run: None,
+            idle_timeout: None,
+            max_lifetime: None,
+            leak: 0.0,
+            remove_abandoned: None,
+        }
+    }
 }

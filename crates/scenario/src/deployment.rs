@@ -1,8 +1,12 @@
 //! The network, proxies and servers that the clients talk to.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use crate::{Bandwidth, Size, Time};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Network {
     /// From the client to the first hop and back. Default `0us`, which is loopback.
     pub rtt: Time,
@@ -16,7 +20,8 @@ pub struct Network {
     pub give_up: Time,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Transport {
     #[default]
     Tcp,
@@ -24,7 +29,8 @@ pub enum Transport {
     Tls,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Proxy {
     /// Default `shared`.
     pub mode: ProxyMode,
@@ -38,14 +44,16 @@ pub struct Proxy {
     pub shares_core: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum ProxyMode {
     #[default]
     Shared,
     Private,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Server {
     /// Default 1.
     pub shards: u32,
@@ -69,4 +77,46 @@ pub struct Server {
     pub memory: Option<Size>,
     /// CPU time for each TLS handshake. Default: the profile's.
     pub tls_handshake: Option<Time>,
+}
+
+impl Default for Network {
+    fn default() -> Self {
+        Self {
+            rtt: Time(0),
+            jitter: Time(0),
+            bandwidth: None,
+            transport: Transport::Tcp,
+            give_up: Time::secs(900),
+        }
+    }
+}
+
+impl Default for Proxy {
+    fn default() -> Self {
+        Self {
+            mode: ProxyMode::Shared,
+            instances: 1,
+            connections: 1,
+            rtt: Time(0),
+            shares_core: false,
+        }
+    }
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self {
+            shards: 1,
+            maxclients: 10_000,
+            accepts_per_pass: 1_000,
+            io_threads: 1,
+            idle_timeout: None,
+            output_buffer_limit: None,
+            slowlog_threshold: Time::millis(10),
+            connection_memory: Size(22_272),
+            data: Size(0),
+            memory: None,
+            tls_handshake: None,
+        }
+    }
 }

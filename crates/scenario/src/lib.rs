@@ -2,19 +2,31 @@
 
 mod client;
 mod deployment;
+mod error;
 mod event;
+mod files;
+mod library;
+mod limits;
+mod load;
 mod plan;
 mod profile;
+mod profile_file;
 mod report;
 mod scenario;
+pub mod schema;
 mod units;
 mod workload;
 
 pub use client::*;
 pub use deployment::*;
+pub use error::{Error, Result};
 pub use event::*;
+pub use files::*;
+pub use library::{LIBRARIES, Library};
+pub use load::{CASE, MAIN, Params, ScenarioFile, SweepPoint, parse_value};
 pub use plan::*;
 pub use profile::*;
+pub use profile_file::DEFAULT_PROFILE;
 pub use report::*;
 pub use scenario::*;
 pub use units::*;

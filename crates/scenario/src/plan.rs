@@ -1,8 +1,11 @@
 //! The `[plan]` table: what the planner may change, and what it pays for.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct PlanSettings {
     /// The multiplier in the rule of thumb, calls a second × hold time × safety factor. Default 2.
     pub safety_factor: f64,
@@ -34,7 +37,8 @@ pub enum Vary {
 }
 
 /// What each part costs, in any one currency and period. A price left out is 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Prices {
     /// One shard, with its replicas.
     pub shard: f64,

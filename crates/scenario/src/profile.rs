@@ -1,13 +1,16 @@
 //! The price of each step that a process takes.
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 use crate::{Cost, Size};
 
 /// The default is `ideal`: every cost is zero.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Profile {
     /// The built-in name, or the file's name without its folder. Not stored in the file.
+    #[serde(skip)]
     pub name: String,
     /// What was measured, and where.
     pub description: String,
@@ -27,7 +30,8 @@ pub struct Profile {
 }
 
 /// What one kind of process pays for its steps.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Costs {
     /// One turn of the event loop.
     pub pass: Cost,
@@ -48,7 +52,8 @@ pub struct Costs {
 }
 
 /// Running a command on the server.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Exec {
     pub read: Cost,
     pub write: Cost,
@@ -59,7 +64,8 @@ pub struct Exec {
 }
 
 /// How the machine sleeps, wakes and wavers.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Host {
     /// CPU time to wake from any sleep.
     pub wake: Cost,
@@ -80,7 +86,8 @@ pub struct Host {
 }
 
 /// How a Unix socket differs from TCP.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Unix {
     /// The share of a write's cost that it saves.
     pub write_saving: f64,
@@ -89,7 +96,8 @@ pub struct Unix {
 }
 
 /// What TLS adds to TCP, at each end.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Tls {
     /// For each read or write.
     pub record: Cost,

@@ -1,6 +1,8 @@
 //! One point of a scenario file, with every default filled in.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::*;
 
@@ -37,7 +39,8 @@ pub struct Service {
 }
 
 /// The objective that a service must meet. A saturated point meets none.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Slo {
     pub mean: Option<Time>,
     pub p50: Option<Time>,

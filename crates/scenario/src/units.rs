@@ -1,5 +1,12 @@
 //! Quantities with units.
 
+mod distribution;
+mod text;
+
+pub use distribution::Distribution;
+pub use text::{Quantity, Unit, same_value};
+pub(crate) use text::{parse_number, significant};
+
 /// A length of time, in nanoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Time(pub u64);
@@ -33,16 +40,3 @@ pub struct Bandwidth(pub f64);
 /// A profile's price, in nanoseconds, which may be a fraction of one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
 pub struct Cost(pub f64);
-
-/// A quantity that may differ from call to call.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Distribution<T> {
-    /// Written as the bare quantity.
-    Fixed(T),
-    /// `{ exponential = MEAN }`
-    Exponential(T),
-    /// `{ uniform = [LOW, HIGH] }`
-    Uniform(T, T),
-    /// `{ median = M, p99 = P }`
-    LogNormal { median: T, p99: T },
-}

@@ -1,5 +1,8 @@
 //! The load that a service offers.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use crate::{Distribution, Size, Time};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +30,8 @@ pub enum Load {
     Callers(u32),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Arrivals {
     #[default]
     Poisson,
@@ -35,7 +39,8 @@ pub enum Arrivals {
 }
 
 /// One kind of call: commands that are sent together and awaited together.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Call {
     /// A Redis command's name, in upper case. Default `GET`.
     pub command: String,
@@ -55,4 +60,20 @@ pub struct Call {
     pub block: Option<Distribution<Time>>,
     /// All of a call's keys share a hash tag, and so a shard. Default false.
     pub hash_tag: bool,
+}
+
+impl Default for Call {
+    fn default() -> Self {
+        Self {
+            command: "GET".into(),
+            share: 1.0,
+            value: Distribution::Fixed(Size(32)),
+            pipeline: 1,
+            keys: 1,
+            exec: None,
+            transaction: false,
+            block: None,
+            hash_tag: false,
+        }
+    }
 }
