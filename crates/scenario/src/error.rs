@@ -111,8 +111,9 @@ pub(crate) fn closest<S: AsRef<str>>(
 }
 
 /// Suggests the closest of `choices`, or else lists them.
-pub(crate) fn suggest(word: &str, choices: &[&str]) -> String {
-    match closest(word, choices) {
+pub(crate) fn suggest(word: &str, choices: &[impl AsRef<str>]) -> String {
+    let choices: Vec<_> = choices.iter().map(AsRef::as_ref).collect();
+    match closest(word, &choices) {
         Some(choice) => format!("did you mean `{choice}`?"),
         None => format!("use one of: {}", choices.join(", ")),
     }

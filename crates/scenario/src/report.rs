@@ -3,6 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::error::suggest;
+use crate::load::decode;
+
 /// Which question the report answers, and what it plots.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -40,11 +43,22 @@ pub enum Question {
 }
 
 /// What a chart can show.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, JsonSchema)]
 #[serde(untagged)]
 pub enum Plotted {
     Metric(Metric),
     View(View),
+}
+
+impl<'de> Deserialize<'de> for Plotted {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let word = String::deserialize(deserializer)?;
+        let value = word.as_str().into();
+        decode(&value).map(Self::Metric).or_else(|_| decode(&value).map(Self::View)).map_err(|_| {
+            let help = suggest(&word, &crate::schema::words::<Self>());
+            serde::de::Error::custom(format!("there is no chart of \"{word}\"\n{help}"))
+        })
+    }
 }
 
 /// One figure of each point, named by its path in `result.json`.

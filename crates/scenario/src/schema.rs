@@ -131,3 +131,15 @@ pub(crate) fn better_key(unknown: &[String]) -> Option<String> {
     let moved = moved.map(|key| key.join("."));
     if is_real_table { moved.or(sibling) } else { respelt().or(moved) }
 }
+
+/// The words that an enum accepts.
+pub(crate) fn words<T: schemars::JsonSchema>() -> Vec<String> {
+    let mut words = Vec::new();
+    let mut collect = RecursiveTransform(|schema: &mut Schema| {
+        let listed = schema.get("enum").and_then(Value::as_array).into_iter().flatten();
+        words
+            .extend(listed.chain(schema.get("const")).filter_map(Value::as_str).map(str::to_owned));
+    });
+    schemars::transform::Transform::transform(&mut collect, &mut schemars::schema_for!(T));
+    words
+}

@@ -13,7 +13,7 @@ impl ScenarioFile {
     }
 
     /// An override that knows where in `[sweep]` or `plan.vary` it may have come from.
-    pub(super) fn trace(&self, dotted: &str, value: Value) -> Override {
+    pub(crate) fn trace(&self, dotted: &str, value: Value) -> Override {
         let swept = self
             .sweep
             .axes

@@ -125,10 +125,17 @@ impl ScenarioFile {
         sweep::flatten_vary(&mut self.tree);
         let mut document = Document::read(self.tree.clone())?;
         limits::check_plan(&document.plan).map_err(|fault| fault.within("plan"))?;
-        document
-            .plan
-            .vary
-            .retain(|dotted, _| !sets.iter().any(|setting| setting.displaces(&key(dotted))));
+        let is_fixed =
+            |dotted: &str| self.sets.iter().any(|setting| setting.displaces(&key(dotted)));
+        document.report.x =
+            document.report.x.filter(|x| self.sweep.axes.contains_key(x) || !is_fixed(x));
+        if let Some(x) = document.report.x.as_ref().filter(|x| !self.sweep.axes.contains_key(*x)) {
+            let swept: Vec<_> = self.sweep.axes.keys().collect();
+            let help =
+                if swept.is_empty() { "add it to [sweep]".into() } else { suggest(x, &swept) };
+            return Err(Fault::at(&["report.x"], format!("`{x}` is not swept")).help(help));
+        }
+        document.plan.vary.retain(|dotted, _| !is_fixed(dotted));
         Ok(document)
     }
 
@@ -144,6 +151,11 @@ impl ScenarioFile {
             }
         }
         Ok(())
+    }
+
+    /// The file as it was written.
+    pub fn text(&self) -> &str {
+        &self.source.text
     }
 
     /// The swept keys and their values, with the cases' names as the last axis, `case`.
