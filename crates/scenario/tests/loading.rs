@@ -289,3 +289,12 @@ fn a_snippet_uses_the_librarys_names_and_units() {
     assert!(snippet("redis-py").contains("max_connections=64,\nsocket_timeout=0.25,"));
     assert!(snippet("lettuce").contains("// lettuce has no option for pool.max = 64"));
 }
+
+#[test]
+fn a_lost_proxy_is_counted_from_however_many_there_are() {
+    let text = "workload.rate = 1\nevents.loss = { kind = 'proxies', lose = 1 }";
+    let with =
+        |proxies: u32| ScenarioFile::parse(text, &[])?.resolve([("proxy.instances", proxies)]);
+    assert_eq!(with(5).unwrap().events["loss"].kind, EventKind::Proxies { instances: 4 });
+    assert!(with(1).unwrap_err().cause().contains("leaves no proxy"));
+}

@@ -161,7 +161,7 @@ impl Document {
         let mut events = IndexMap::new();
         for (name, table) in self.events {
             let event = table
-                .into_event(&self.server)
+                .into_event(&self.server, self.proxy.as_ref().map_or(0, |proxy| proxy.instances))
                 .map_err(|fault| fault.within(&name).within("events"))?;
             events.insert(name, event);
         }

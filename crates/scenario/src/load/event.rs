@@ -38,6 +38,8 @@ pub(super) struct EventTable {
     idle: Option<Time>,
     /// `proxies`: the number in service from now on.
     instances: Option<u32>,
+    /// `proxies`: instead of `instances`, how many fewer than `proxy.instances` are in service.
+    lose: Option<u32>,
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -66,7 +68,7 @@ fn required<T>(value: &mut Option<T>, name: &str, example: &str) -> Result<T, Fa
 }
 
 impl EventTable {
-    pub fn into_event(mut self, server: &Server) -> Result<Event, Fault> {
+    pub fn into_event(mut self, server: &Server, proxies: u32) -> Result<Event, Fault> {
         // Each kind takes its own keys, so that whatever is left does not apply.
         let kind = match required(&mut self.kind, "kind", "\"stall\"")? {
             Kind::Surge => EventKind::Surge { factor: required(&mut self.factor, "factor", "3")? },
@@ -86,9 +88,16 @@ impl EventTable {
             Kind::DropIdle => EventKind::DropIdle { idle: self.idle.take().unwrap_or_default() },
             Kind::ClientPause => EventKind::ClientPause { share: self.share.take().unwrap_or(1.0) },
             Kind::Restart => EventKind::Restart,
-            Kind::Proxies => {
-                EventKind::Proxies { instances: required(&mut self.instances, "instances", "4")? }
-            }
+            Kind::Proxies => match self.lose.take() {
+                Some(lose) if lose >= proxies => {
+                    return Err(Fault::at(&["lose"], "this leaves no proxy")
+                        .help("lose fewer, or raise `proxy.instances`"));
+                }
+                Some(lose) => EventKind::Proxies { instances: proxies - lose },
+                None => EventKind::Proxies {
+                    instances: required(&mut self.instances, "instances", "4")?,
+                },
+            },
         };
         let hits_no_service = matches!(
             kind,
@@ -107,6 +116,7 @@ impl EventTable {
             ("rtt", self.rtt.is_some()),
             ("idle", self.idle.is_some()),
             ("instances", self.instances.is_some()),
+            ("lose", self.lose.is_some()),
             ("service", self.service.is_some() && hits_no_service),
         ];
         if let Some((name, _)) = left_over.into_iter().find(|(_, is_set)| *is_set) {
