@@ -4,6 +4,7 @@
 //! ready connection once, act on what was read, write each connection's output once. It reports
 //! each step to a [`Meter`], which can make the step take simulated time.
 
+mod clock;
 mod connections;
 mod meter;
 mod proxy;
@@ -11,8 +12,10 @@ pub mod real;
 mod server;
 mod wakeups;
 
+pub use clock::Clock;
 pub use connections::{Connections, Event, Listener, Options, Stream};
 pub use meter::{Meter, Step, Unmetered};
 pub use proxy::run_proxy;
 pub use resplan_resp::io::{ConnId, Io};
 pub use server::run_server;
+pub use wakeups::Wakeups;

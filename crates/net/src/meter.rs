@@ -2,6 +2,7 @@
 
 use resplan_resp::Args;
 use resplan_resp::io::ConnId;
+use resplan_server::Census;
 
 /// Something that costs a loop time. Each is reported before the outside can see its effect.
 #[derive(Clone, Copy, Debug)]
@@ -11,6 +12,10 @@ pub enum Step<'a> {
         slept: bool,
     },
     Accept,
+    /// A connection is about to be read, and may turn out to be empty.
+    Look {
+        conn: ConnId,
+    },
     Read {
         conn: ConnId,
         bytes: usize,
@@ -20,6 +25,8 @@ pub enum Step<'a> {
         conn: ConnId,
         args: Args<'a>,
     },
+    /// The server has run all of this pass's commands.
+    Served(Census),
     /// The proxy has routed this many commands and replies.
     Routed {
         commands: u64,
@@ -30,6 +37,8 @@ pub enum Step<'a> {
         conn: ConnId,
         bytes: usize,
     },
+    /// The pass is over.
+    Done,
 }
 
 /// Sees every step of one loop, which does nothing else until the future is ready.

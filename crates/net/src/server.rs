@@ -34,6 +34,7 @@ pub async fn run_server<M: Meter>(server: &mut Server, connections: &mut Connect
         while let Some(conn) = server.pop_unblocked() {
             run_commands(server, conn, &mut readers[conn], connections).await;
         }
+        connections.meter.step(Step::Served(server.census())).await;
         connections.end_pass().await;
     }
 }

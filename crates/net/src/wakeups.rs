@@ -10,8 +10,9 @@ struct Woken {
     task: Option<Waker>,
 }
 
+/// Wakers that each report a token.
 #[derive(Clone, Default)]
-pub(crate) struct Wakeups(Arc<Mutex<Woken>>);
+pub struct Wakeups(Arc<Mutex<Woken>>);
 
 struct TokenWaker {
     token: usize,

@@ -38,11 +38,14 @@ pub(crate) struct Transaction {
     pub doomed: bool,
 }
 
+#[derive(Default)]
 pub(crate) struct Blocked {
     pub keys: Vec<Bytes>,
     /// The end to pop from; `None` for `WAIT`.
     pub end: Option<End>,
     pub deadline: Option<u64>,
+    /// A stand-in's reply, which is sent at the deadline.
+    pub reply: Option<Vec<u8>>,
 }
 
 impl Client {

@@ -13,9 +13,9 @@ mod slowlog;
 mod store;
 mod trace;
 
-pub use commands::supported_commands;
+pub use commands::{StandIn, supported_commands};
 pub use limits::{Limits, OutputLimit, OutputWatch};
-pub use server::Server;
+pub use server::{Census, Server};
 pub use slowlog::{SlowEntry, SlowLog};
 pub use trace::annotate;
 

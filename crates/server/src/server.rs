@@ -9,7 +9,7 @@ use crate::client::{Blocked, Client};
 use crate::commands::{self, Call};
 use crate::reply::Reply;
 use crate::store::{Bytes, Db};
-use crate::{Limits, MILLISECOND, SECOND, SlowLog, trace};
+use crate::{Limits, MILLISECOND, SECOND, SlowLog, StandIn, trace};
 
 pub(crate) const DATABASES: usize = 16;
 
@@ -26,6 +26,15 @@ pub(crate) struct Stats {
     pub by_command: BTreeMap<&'static str, (u64, u64)>,
 }
 
+/// How many clients a server has, and running totals of its troubles.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Census {
+    pub clients: usize,
+    pub rejected_connections: u64,
+    pub output_disconnections: u64,
+    pub slow_commands: u64,
+}
+
 /// A single-threaded server. Times are nanoseconds since it started.
 ///
 /// Run a client's requests only while it [`is_runnable`](Self::is_runnable). After a pass's reads,
@@ -35,6 +44,7 @@ pub struct Server {
     pub limits: Limits,
     /// The Unix time at which it started, in nanoseconds.
     pub epoch: u64,
+    pub stand_in: Option<Box<dyn StandIn>>,
     /// Of the default user, the only one. Empty means none.
     pub(crate) password: Bytes,
     pub(crate) slow_log: SlowLog<SlowCommand>,
@@ -53,6 +63,15 @@ impl Server {
     /// Sets a parameter as `CONFIG SET` would.
     pub fn configure(&mut self, name: &str, value: &str) -> Result<(), String> {
         commands::set_parameter(self, name.as_bytes(), value.as_bytes()).map_err(Into::into)
+    }
+
+    pub fn census(&self) -> Census {
+        Census {
+            clients: self.clients.len(),
+            rejected_connections: self.stats.rejected_connections,
+            output_disconnections: self.stats.output_disconnections,
+            slow_commands: self.slow_log.count(),
+        }
     }
 
     /// A client connected. Past `maxclients` it is told so and closed.
@@ -153,7 +172,8 @@ impl Server {
         while let Some(&(_, conn)) = self.timeouts.first().filter(|(at, _)| *at <= now) {
             let client = &self.clients[&conn];
             let mut reply = Reply::new(client.protocol);
-            match client.blocked {
+            match &client.blocked {
+                Some(Blocked { reply: Some(held), .. }) => reply.bytes.clone_from(held),
                 Some(Blocked { end: None, .. }) => reply.integer(0),
                 _ => reply.null_array(),
             }

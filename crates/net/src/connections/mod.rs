@@ -5,15 +5,14 @@ mod socket;
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::io;
-use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use resplan_resp::io::{ConnId, Io, Usage};
 use slab::Slab;
-use tokio::time::{Instant, Sleep};
 
+use crate::clock::{Clock, RuntimeClock};
 use crate::wakeups::{Wakeups, poll_now};
 use crate::{Meter, Step};
 pub use socket::Stream;
@@ -23,8 +22,6 @@ use socket::{Pending, ReadEnd, Socket, State};
 const LISTENER: usize = usize::MAX;
 /// How long to leave a listener that failed, as it does when descriptors run out.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(10);
-/// The longest that a loop sleeps for a deadline, which keeps far ones from overflowing.
-const LONGEST_SLEEP: Duration = Duration::from_secs(30 * 86_400);
 
 /// A source of incoming connections.
 pub trait Listener: 'static {
@@ -42,19 +39,11 @@ pub struct Options {
     pub accepts: usize,
     /// Writes first to the connection whose output was queued last.
     pub write_newest_first: bool,
-    /// How many nanoseconds of tokio's clock stand for one of the loop's.
-    pub stretch: u32,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self {
-            read_size: 16 << 10,
-            write_size: 64 << 10,
-            accepts: 1000,
-            write_newest_first: true,
-            stretch: 1,
-        }
+        Self { read_size: 16 << 10, write_size: 64 << 10, accepts: 1000, write_newest_first: true }
     }
 }
 
@@ -130,15 +119,17 @@ pub struct Connections<M> {
     closed: Vec<ConnId>,
     buffer: Box<[u8]>,
     received: usize,
-    origin: Instant,
-    timer: Pin<Box<Sleep>>,
-    timer_deadline: Option<u64>,
+    clock: Box<dyn Clock>,
     usage: Usage,
 }
 
 impl<M: Meter> Connections<M> {
     /// Must be called inside a tokio runtime. The loop's clock starts now.
     pub fn new(options: Options, meter: M) -> Self {
+        Self::with_clock(options, meter, Box::new(RuntimeClock::new()))
+    }
+
+    pub fn with_clock(options: Options, meter: M, clock: Box<dyn Clock>) -> Self {
         Self {
             meter,
             options,
@@ -152,16 +143,14 @@ impl<M: Meter> Connections<M> {
             closed: Vec::new(),
             buffer: vec![0; options.read_size].into(),
             received: 0,
-            origin: Instant::now(),
-            timer: Box::pin(tokio::time::sleep(Duration::ZERO)),
-            timer_deadline: None,
+            clock,
             usage: Usage::default(),
         }
     }
 
     /// Nanoseconds on the loop's clock.
     pub fn now(&self) -> u64 {
-        (self.origin.elapsed() / self.options.stretch).as_nanos() as u64
+        self.clock.now()
     }
 
     pub fn listen(&mut self, listener: impl Listener) {
@@ -195,13 +184,6 @@ impl<M: Meter> Connections<M> {
 
     /// Sleeps until a connection is ready or the loop's clock reaches `deadline`.
     pub async fn begin_pass(&mut self, deadline: Option<u64>) {
-        if let Some(deadline) = deadline.filter(|_| deadline != self.timer_deadline) {
-            let after = Duration::from_nanos(deadline).saturating_mul(self.options.stretch);
-            self.timer
-                .as_mut()
-                .reset(self.origin + after.min(self.origin.elapsed() + LONGEST_SLEEP));
-            self.timer_deadline = Some(deadline);
-        }
         let has_work = !self.events.is_empty()
             || !self.writes.is_empty()
             || deadline.is_some_and(|at| at <= self.now());
@@ -210,15 +192,14 @@ impl<M: Meter> Connections<M> {
             if has_work || self.wakeups.poll_any(context).is_ready() {
                 return Poll::Ready(());
             }
-            if deadline.is_some() && self.timer.as_mut().poll(context).is_ready() {
-                self.timer_deadline = None;
+            if deadline.is_some_and(|at| self.clock.poll_until(context, at).is_ready()) {
                 return Poll::Ready(());
             }
             slept = true;
             Poll::Pending
         })
         .await;
-        if !slept {
+        if !slept && self.clock.needs_yields() {
             // Lets the runtime poll the sockets, which a busy loop would otherwise starve.
             tokio::task::yield_now().await;
         }
@@ -269,6 +250,7 @@ impl<M: Meter> Connections<M> {
                 self.writes.retain(|&queued| queued != conn);
             }
         }
+        self.meter.step(Step::Done).await;
     }
 
     fn insert(&mut self, state: State) -> ConnId {
@@ -325,6 +307,7 @@ impl<M: Meter> Connections<M> {
         if socket.paused || socket.ended || socket.finishing {
             return None;
         }
+        self.meter.step(Step::Look { conn }).await;
         let (bytes, end) = socket.read(&mut self.buffer);
         socket.ended = matches!(end, ReadEnd::Eof | ReadEnd::Failed(_));
         match end {

@@ -126,7 +126,7 @@ fn wait(call: &mut Call<'_>, args: Words<'_>) -> Outcome {
     if replicas > 0 && call.may_block {
         let deadline =
             (timeout > 0).then(|| call.now.saturating_add(timeout.saturating_mul(MILLISECOND)));
-        call.server.block(call.conn, Blocked { keys: Vec::new(), end: None, deadline });
+        call.server.block(call.conn, Blocked { deadline, ..Blocked::default() });
     } else {
         call.reply.integer(0);
     }

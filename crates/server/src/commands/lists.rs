@@ -112,7 +112,7 @@ fn blocking_pop(call: &mut Call<'_>, args: Words<'_>, end: End) -> Outcome {
         let deadline =
             (seconds > 0.0).then(|| call.now.saturating_add((seconds * SECOND as f64) as u64));
         let keys = keys.iter().map(|key| key.to_vec()).collect();
-        call.server.block(call.conn, Blocked { keys, end: Some(end), deadline });
+        call.server.block(call.conn, Blocked { keys, end: Some(end), deadline, reply: None });
     } else {
         call.reply.null_array();
     }

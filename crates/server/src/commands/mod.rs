@@ -9,6 +9,7 @@ mod lists;
 mod pubsub;
 mod sets;
 mod sorted_sets;
+mod stand_in;
 mod streams;
 mod strings;
 mod transactions;
@@ -29,6 +30,7 @@ use crate::store::Db;
 pub(crate) use config::set_parameter;
 pub(crate) use lists::{End, pop_with_key};
 pub(crate) use sorted_sets::SortedSet;
+pub use stand_in::StandIn;
 pub(crate) use streams::Stream;
 
 /// The text of an error reply.
@@ -105,7 +107,11 @@ pub(crate) struct Call<'a> {
 impl Call<'_> {
     /// Runs a request, queues it in the open transaction, or rejects it.
     pub fn dispatch(&mut self, request: Words<'_>) {
-        let spec = command::lookup(request[0]).and_then(|command| SPECS.get(command.name)).copied();
+        let spec = if self.server.stand_in.is_some() && request.len() > 1 {
+            Some(&stand_in::SPEC)
+        } else {
+            command::lookup(request[0]).and_then(|command| SPECS.get(command.name)).copied()
+        };
         self.client().last_command = spec;
         let args = &request[1..];
         let admitted =
