@@ -1,1 +1,3 @@
 //! The tokio driver on a simulated network, with faults.
+
+pub mod faults;

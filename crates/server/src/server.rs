@@ -106,6 +106,11 @@ impl Server {
         }
     }
 
+    /// Every client is gone, as after a restart that keeps the data.
+    pub fn forget_all(&mut self) {
+        self.clients_where(|_| true).into_iter().for_each(|conn| self.forget(conn));
+    }
+
     /// Whether a client is connected and not blocked.
     pub fn is_runnable(&self, conn: ConnId) -> bool {
         self.clients.get(&conn).is_some_and(|client| client.blocked.is_none())
