@@ -22,6 +22,10 @@ pub(super) enum Hook {
     Wait,
     /// Of a command that tries the session's next identity; with a name to take if it works.
     Become(Option<Vec<u8>>),
+    /// Of a login that succeeds only if the backend wants no password.
+    Vet {
+        asked_at: u64,
+    },
     /// Of a command that was sent only to fail.
     Refusal(&'static str),
     /// With the proxy's own section.
@@ -80,7 +84,12 @@ impl Hook {
         }
         let is_refused = failed || reply.starts_with(b"-NOAUTH");
         match self {
-            Self::HiddenMulti if is_error => {
+            Self::Vet { asked_at } if !failed => {
+                let wants_password = reply.starts_with(b"-WRONGPASS");
+                session.key = identities.vetted(asked_at, session.key, wants_password);
+                session.is_vetted = true;
+            }
+            Self::HiddenMulti | Self::Vet { .. } if is_error => {
                 session.exit = Some(Exit::AfterOutput);
                 out.extend_from_slice(reply);
             }

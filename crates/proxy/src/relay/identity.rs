@@ -7,6 +7,8 @@ use slab::Slab;
 
 /// How many identities keep their links after their last client has left.
 const KEPT_UNUSED: usize = 64;
+/// How long it may take a backend's new password to bind new clients.
+const TRUSTED_FOR: u64 = 1_000_000_000;
 
 /// It has no `Debug`, since it holds a password.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +17,8 @@ pub(super) struct Identity {
     pub protocol: Protocol,
     /// The arguments of `AUTH`; none for a client that has not logged in.
     pub login: Vec<Vec<u8>>,
+    /// For a client that has not logged in: see [`Identities::era`].
+    pub era: u64,
 }
 
 impl Identity {
@@ -37,6 +41,11 @@ pub(super) struct Identities {
     table: Slab<(Identity, usize)>,
     /// Oldest first.
     unused: VecDeque<usize>,
+    /// A link that predates a password needs none, so those who come later must not share it.
+    /// A new era begins whenever the backend is found to want a password.
+    era: u64,
+    /// When the era's links were last known to grant no more than a new connection would.
+    vetted_at: Option<u64>,
 }
 
 impl Identities {
@@ -44,7 +53,32 @@ impl Identities {
         &self.table[key].0
     }
 
-    pub fn acquire(&mut self, identity: Identity) -> usize {
+    /// The identity of a client that has just connected.
+    pub fn acquire_anonymous(&mut self) -> usize {
+        self.acquire(Identity { era: self.era, ..Identity::default() })
+    }
+
+    /// Whether a newcomer may use an identity's links without a check on the backend.
+    pub fn is_trusted(&mut self, now: u64, key: usize) -> bool {
+        let is_fresh = now < *self.vetted_at.get_or_insert(now) + TRUSTED_FOR;
+        let identity = self.get(key);
+        !identity.login.is_empty() || identity.era == self.era && is_fresh
+    }
+
+    /// Takes the result of a newcomer's check, and returns the key that replaces its own.
+    pub fn vetted(&mut self, asked_at: u64, key: usize, wants_password: bool) -> usize {
+        if self.get(key).era == self.era {
+            self.era += u64::from(wants_password);
+            self.vetted_at = Some(asked_at);
+        }
+        self.release(key);
+        self.acquire_anonymous()
+    }
+
+    pub fn acquire(&mut self, mut identity: Identity) -> usize {
+        if !identity.login.is_empty() {
+            identity.era = 0;
+        }
         let key = *self
             .keys
             .entry(identity)

@@ -16,7 +16,6 @@ use resplan_resp::io::{ConnId, Io};
 
 use crate::{ClientId, Config, Mode, Router};
 use hooks::Switch;
-use identity::Identity;
 use ports::{LINK_LOST, Ports, Tables, place};
 use requests::Batch;
 use session::{Exit, Session};
@@ -110,7 +109,7 @@ impl Proxy {
 
     /// A client connected.
     pub fn open(&mut self, conn: ConnId, peer: String) {
-        let key = self.tables.identities.acquire(Identity::default());
+        let key = self.tables.identities.acquire_anonymous();
         place(
             &mut self.tables.sessions,
             conn,

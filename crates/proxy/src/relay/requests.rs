@@ -119,6 +119,9 @@ impl<N: Network> Visit<'_, '_, N> {
 
     #[inline]
     fn take(&mut self, args: Args<'_>) -> Verdict {
+        if !self.session().is_vetted && self.vet(args) == Verdict::AfterReplies {
+            return Verdict::AfterReplies;
+        }
         let command = command::lookup(&args[0]);
         let backend = self.backend_of(command, args);
         if let Some(deferred) = self.session().deferred_multi.take() {

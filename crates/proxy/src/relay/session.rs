@@ -21,6 +21,8 @@ pub(super) struct Session {
     /// Its identity, and the one that it has asked for.
     pub key: usize,
     pub next_key: Option<usize>,
+    /// Its identity's links are known to grant it no more than its own connection would.
+    pub is_vetted: bool,
     /// Commands so far, including those that the proxy added.
     pub sent: u64,
     pub answered: u64,

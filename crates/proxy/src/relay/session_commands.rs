@@ -8,7 +8,6 @@ use resplan_resp::{Args, parse_integer};
 
 use super::Network;
 use super::hooks::{Hook, Local, Switch};
-use super::identity::Identity;
 use super::requests::{Verdict, Visit, wire};
 use super::session::Exit;
 use crate::{Access, Mode};
@@ -52,6 +51,22 @@ impl<N: Network> Visit<'_, '_, N> {
         Verdict::Taken
     }
 
+    /// Before a newcomer does anything but log in, asks whether the backend has gained a password.
+    #[cold]
+    pub fn vet(&mut self, args: Args<'_>) -> Verdict {
+        let (now, key) = (self.turn.now, self.session().key);
+        if args.is(0, "AUTH") || args.is(0, "HELLO") && args.is(2, "AUTH") {
+            return Verdict::Taken;
+        }
+        if self.turn.proxy.tables.identities.is_trusted(now, key) {
+            self.session().is_vetted = true;
+            return Verdict::Taken;
+        }
+        let probe = wire(&["AUTH", "default", ""]);
+        self.send_hooked(None, Access::Shared, &probe, Hook::Vet { asked_at: now });
+        Verdict::AfterReplies
+    }
+
     /// Runs the command on a link that already has the new identity, where it changes nothing.
     /// So the backend checks every client's password, and writes every reply.
     fn change_identity(&mut self, name: &str, args: Args<'_>) -> Result<(), String> {
@@ -89,9 +104,9 @@ impl<N: Network> Visit<'_, '_, N> {
         }
         let (now, client) = (self.turn.now, self.client);
         self.turn.route(|router, ports| router.client_left(now, client, ports));
-        let anonymous = self.turn.proxy.tables.identities.acquire(Identity::default());
+        let anonymous = self.turn.proxy.tables.identities.acquire_anonymous();
         let session = self.session();
-        (session.pin, session.name) = (None, Vec::new());
+        (session.pin, session.name, session.is_vetted) = (None, Vec::new(), false);
         let old = std::mem::replace(&mut session.key, anonymous);
         self.turn.proxy.tables.identities.release(old);
         self.answer(b"+RESET\r\n");
