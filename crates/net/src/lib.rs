@@ -7,6 +7,7 @@
 mod clock;
 mod connections;
 mod meter;
+mod peer;
 mod proxy;
 pub mod real;
 mod server;
@@ -15,6 +16,7 @@ mod wakeups;
 pub use clock::Clock;
 pub use connections::{Connections, Event, Listener, Options, Stream};
 pub use meter::{Meter, Step, Unmetered};
+pub use peer::Peer;
 pub use proxy::run_proxy;
 pub use resplan_resp::io::{ConnId, Io};
 pub use server::run_server;

@@ -1,5 +1,7 @@
 //! Replies as owned trees, for code that would rather be short than fast.
 
+use std::fmt;
+
 use crate::{Decoder, Frame, MAX_DEPTH, ProtocolError, Token, encode};
 
 /// A reply. Streamed values become their sized equivalents.
@@ -76,6 +78,16 @@ impl Value {
             value.encode(out);
         }
         items.iter().for_each(|item| item.encode(out));
+    }
+}
+
+/// The wire form on one line, such as `*2 $1 a :7`.
+impl fmt::Display for Value {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut wire = Vec::new();
+        self.encode(&mut wire);
+        let text = String::from_utf8_lossy(&wire[..wire.len() - 2]);
+        formatter.write_str(&text.replace("\r\n", " "))
     }
 }
 

@@ -5,48 +5,10 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use redis_protocol::resp3::types::OwnedFrame;
 use redis_protocol::{resp2, resp3};
-use resplan_resp::ProtocolError::{self, *};
-use resplan_resp::{
-    ByteQueue, Decoder, MAX_DEPTH, MAX_LINE, RequestReader, Value, command, encode,
-};
+use resplan_resp::ProtocolError::*;
+use resplan_resp::{Decoder, MAX_DEPTH, MAX_LINE, RequestReader, Value, command, encode};
+use resplan_testbed::codec::{Words, replies, requests};
 use tokio::io::AsyncReadExt;
-
-type Words = Vec<Vec<u8>>;
-/// What was parsed, and the error that ended the stream.
-type Parsed<T> = (Vec<T>, Option<ProtocolError>);
-
-fn requests(stream: &[u8], chunk: usize) -> Parsed<Words> {
-    let (mut reader, mut parsed) = (RequestReader::default(), Vec::new());
-    for piece in stream.chunks(chunk) {
-        reader.push(piece);
-        loop {
-            match reader.next_request() {
-                Ok(Some(args)) => parsed.push(args.iter().map(<[u8]>::to_vec).collect()),
-                Ok(None) => break,
-                Err(error) => return (parsed, Some(error)),
-            }
-        }
-    }
-    (parsed, None)
-}
-
-fn replies(stream: &[u8], chunk: usize) -> Parsed<Value> {
-    let (mut input, mut decoder, mut parsed) =
-        (ByteQueue::default(), Decoder::default(), Vec::new());
-    for piece in stream.chunks(chunk) {
-        input.push(piece);
-        while let Some(frame) = decoder.decode(&input).transpose() {
-            match frame.and_then(|frame| Ok((Value::from_frame(frame)?, frame.bytes().len()))) {
-                Ok((value, size)) => {
-                    parsed.push(value);
-                    input.consume(size);
-                }
-                Err(error) => return (parsed, Some(error)),
-            }
-        }
-    }
-    (parsed, None)
-}
 
 fn wire(value: &Value) -> Vec<u8> {
     let mut out = Vec::new();

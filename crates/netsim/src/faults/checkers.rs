@@ -22,16 +22,10 @@ fn require(holds: bool, complaint: impl FnOnce() -> String) -> Verdict {
     if holds { Ok(()) } else { Err(complaint()) }
 }
 
-fn show(value: &Value) -> String {
-    let mut wire = Vec::new();
-    value.encode(&mut wire);
-    wire.escape_ascii().to_string()
-}
-
 /// No reply holds a token of another connection.
 fn own_replies(history: &History) -> Verdict {
     for (number, talk) in history.conversations.iter().enumerate() {
-        for reply in talk.replies.iter().map(show) {
+        for reply in talk.replies.iter().map(Value::to_string) {
             let is_own =
                 reply.split('#').skip(1).all(|token| token.starts_with(&format!("{number}.")));
             require(is_own, || format!("connection {number} got {reply}"))?;
@@ -44,7 +38,9 @@ fn at_most_once(history: &History) -> Verdict {
     let exchanges =
         history.conversations.iter().flat_map(|talk| talk.commands.iter().zip(&talk.replies));
     let popped = exchanges.filter_map(|exchange| match exchange {
-        (Command::BlockingPop, Value::Array(key_and_item)) => key_and_item.last().map(show),
+        (Command::BlockingPop, Value::Array(key_and_item)) => {
+            key_and_item.last().map(Value::to_string)
+        }
         _ => None,
     });
     let mut seen = BTreeSet::new();
@@ -105,9 +101,8 @@ fn reply_order_and_state(history: &History) -> Verdict {
     for (number, talk) in history.conversations.iter().enumerate() {
         let mut state = State { is_logged_in: !history.has_password, ..State::default() };
         for (index, (command, reply)) in talk.commands.iter().zip(&talk.replies).enumerate() {
-            let complaint = || {
-                format!("command {index} of connection {number}, {command:?}, got {}", show(reply))
-            };
+            let complaint =
+                || format!("command {index} of connection {number}, {command:?}, got {reply}");
             require(state.accepts(history, command, reply), complaint)?;
         }
     }

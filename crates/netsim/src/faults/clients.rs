@@ -5,8 +5,8 @@ use std::io;
 use std::rc::Rc;
 use std::time::Duration;
 
-use resplan_resp::{ByteQueue, Value, encode};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use resplan_net::Peer;
+use resplan_resp::{Value, encode};
 use tokio::time::sleep;
 use turmoil::net::TcpStream;
 
@@ -14,42 +14,15 @@ use super::Dice;
 use super::history::{Command, Conversation, DATABASES, History, PASSWORD};
 use super::world::{FAULTS_END, HEALED, PORT, PROXY};
 
-/// A connection that speaks RESP.
-pub(super) struct Peer {
-    stream: TcpStream,
-    input: ByteQueue,
+async fn connect(host: &str) -> io::Result<Peer> {
+    Ok(Peer::new(Box::new(TcpStream::connect((host, PORT)).await?)))
 }
 
-impl Peer {
-    async fn connect(host: &str) -> io::Result<Self> {
-        Ok(Self { stream: TcpStream::connect((host, PORT)).await?, input: ByteQueue::default() })
-    }
-
-    /// Connects and logs in, if there is a password to give.
-    pub async fn operator(host: &str) -> io::Result<Self> {
-        let mut peer = Self::connect(host).await?;
-        peer.ask(&format!("AUTH default {PASSWORD}")).await?;
-        Ok(peer)
-    }
-
-    pub async fn ask(&mut self, inline: &str) -> io::Result<Value> {
-        self.stream.write_all(format!("{inline}\r\n").as_bytes()).await?;
-        self.reply().await
-    }
-
-    async fn reply(&mut self) -> io::Result<Value> {
-        loop {
-            if let Some((value, size)) =
-                Value::decode(&self.input).expect("replies are well formed")
-            {
-                self.input.consume(size);
-                return Ok(value);
-            }
-            if self.stream.read_buf(self.input.tail()).await? == 0 {
-                return Err(io::ErrorKind::UnexpectedEof.into());
-            }
-        }
-    }
+/// Connects and logs in, if there is a password to give.
+pub(super) async fn operator(host: &str) -> io::Result<Peer> {
+    let mut peer = connect(host).await?;
+    peer.ask(&format!("AUTH default {PASSWORD}")).await?;
+    Ok(peer)
 }
 
 /// One connection of a client.
@@ -64,7 +37,10 @@ struct Visit {
 pub(super) async fn run(mut dice: Dice, history: Rc<RefCell<History>>) -> io::Result<()> {
     while turmoil::elapsed() < FAULTS_END {
         // The proxy may rightly disconnect a client whose link has failed.
-        let _ = Visit::open(&history).await?.wander(&mut dice).await;
+        let outcome = Visit::open(&history).await?.wander(&mut dice).await;
+        if outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::InvalidData) {
+            return outcome;
+        }
     }
     sleep(HEALED.saturating_sub(turmoil::elapsed())).await;
     let mut visit = Visit::open(&history).await?;
@@ -92,7 +68,7 @@ pub(super) async fn run(mut dice: Dice, history: Rc<RefCell<History>>) -> io::Re
 
 impl Visit {
     async fn open(history: &Rc<RefCell<History>>) -> io::Result<Self> {
-        let peer = Peer::connect(PROXY).await?;
+        let peer = connect(PROXY).await?;
         let conversations = &mut history.borrow_mut().conversations;
         conversations.push(Conversation::default());
         Ok(Self { peer, number: conversations.len() - 1, tokens: 0, history: Rc::clone(history) })
@@ -180,7 +156,7 @@ impl Visit {
         let mut rest = wire.as_slice();
         while !rest.is_empty() {
             let size = if dice.one_in(2) { rest.len() } else { 1 + dice.below(rest.len()) };
-            self.peer.stream.write_all(rest.split_off(..size).unwrap_or_default()).await?;
+            self.peer.send(rest.split_off(..size).unwrap_or_default()).await?;
             sleep(Duration::from_millis(dice.pick(&[0, 1, 1, 2]))).await;
         }
         Ok(())

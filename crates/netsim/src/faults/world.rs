@@ -16,7 +16,7 @@ use turmoil::Sim;
 use turmoil::net::{TcpListener, TcpStream};
 
 use super::Dice;
-use super::clients::{self, Peer};
+use super::clients::{self, operator};
 use super::history::{DATABASES, History, PASSWORD, TAGS};
 
 pub(super) const PORT: u16 = 7000;
@@ -157,8 +157,8 @@ async fn drive(
     let text =
         |value: &Value| String::from_utf8_lossy(value.text().unwrap_or_default()).into_owned();
     for (index, server) in servers.iter().enumerate() {
-        let mut peer = Peer::operator(server).await?;
-        let list = text(&peer.ask("CLIENT LIST").await?);
+        let mut peer = operator(server).await?;
+        let list = peer.text("CLIENT LIST").await?;
         history.borrow_mut().client_lists.push(list);
         for db in 0..DATABASES {
             peer.ask(&format!("SELECT {db}")).await?;
@@ -175,7 +175,7 @@ async fn drive(
             }
         }
     }
-    let info = text(&Peer::operator(PROXY).await?.ask("INFO proxy").await?);
+    let info = operator(PROXY).await?.text("INFO proxy").await?;
     history.borrow_mut().proxy_info = info;
     Ok(())
 }
@@ -201,6 +201,6 @@ async fn meddle(mut dice: Dice, servers: &[&str]) -> io::Result<()> {
             (PROXY, dice.pick(&switches))
         };
         // Its own commands may fall victim to the faults.
-        let _ = async { Peer::operator(host).await?.ask(command).await }.await;
+        let _ = async { operator(host).await?.ask(command).await }.await;
     }
 }

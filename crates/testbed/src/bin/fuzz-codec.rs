@@ -1,0 +1,5 @@
+//! Run by `cargo xtask fuzz`.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| resplan_testbed::codec::check(input));
