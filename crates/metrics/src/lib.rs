@@ -1,5 +1,6 @@
 //! What a run yields: histograms, timelines and intervals.
 
+mod figures;
 mod histogram;
 mod incident;
 mod interval;
@@ -7,6 +8,7 @@ mod point;
 mod recorder;
 mod saturation;
 
+pub use figures::Figures;
 pub use histogram::Histogram;
 pub use incident::diagnose;
 pub use interval::half_width;
