@@ -4,8 +4,10 @@
 //! ready connection once, act on what was read, write each connection's output once. It reports
 //! each step to a [`Meter`], which can make the step take simulated time.
 
+mod client;
 mod clock;
 mod connections;
+mod exact_clock;
 mod meter;
 mod peer;
 mod proxy;
@@ -13,8 +15,12 @@ pub mod real;
 mod server;
 mod wakeups;
 
+pub use client::{
+    Commands, Instance, KEY_PREFIX, Keyspace, Script, Shelf, Unsupported, run_client,
+};
 pub use clock::Clock;
 pub use connections::{Connections, Event, Listener, Options, Stream};
+pub use exact_clock::ExactClock;
 pub use meter::{Meter, Step, Unmetered};
 pub use peer::Peer;
 pub use proxy::run_proxy;

@@ -12,6 +12,8 @@ pub enum Step<'a> {
         slept: bool,
     },
     Accept,
+    /// A client has asked for a connection, which is opened in its next pass.
+    Dial,
     /// A connection is about to be read, and may turn out to be empty.
     Look {
         conn: ConnId,
@@ -27,7 +29,7 @@ pub enum Step<'a> {
     },
     /// The server has run all of this pass's commands.
     Served(Census),
-    /// The proxy has routed this many commands and replies.
+    /// The proxy has routed this many commands and replies, or a client has parsed the replies.
     Routed {
         commands: u64,
         replies: u64,

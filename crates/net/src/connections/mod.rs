@@ -238,11 +238,17 @@ impl<M: Meter> Connections<M> {
 
     /// Writes each connection's output once.
     pub async fn end_pass(&mut self) {
+        self.end_pass_noting(|_, _| {}).await;
+    }
+
+    /// The same, with a call just before each write.
+    pub async fn end_pass_noting(&mut self, mut writing: impl FnMut(ConnId, &dyn Clock)) {
         if self.options.write_newest_first {
             self.writes.make_contiguous().reverse();
         }
         for _ in 0..self.writes.len() {
             let conn = self.writes.pop_front().expect("the length was just read");
+            writing(conn, &*self.clock);
             self.write(conn).await;
         }
         for conn in self.closed.drain(..) {
