@@ -1,1 +1,7 @@
 //! Measures real servers and imports their dumps.
+
+mod control;
+mod target;
+
+pub use control::{Control, Reply};
+pub use target::Target;
