@@ -1,7 +1,11 @@
 //! Repository chores: one file for each task, with its `Args` and their `run`.
 
 mod bench;
+mod fuzz;
+mod interop;
 mod repo;
+mod servers;
+mod soak;
 
 use anyhow::Result;
 use clap::Parser;
@@ -11,10 +15,16 @@ use clap::Parser;
 #[command(bin_name = "cargo xtask")]
 enum Task {
     Bench(bench::Args),
+    Interop(interop::Args),
+    Soak(soak::Args),
+    Fuzz(fuzz::Args),
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(args) => args.run(),
+        Task::Interop(args) => args.run(),
+        Task::Soak(args) => args.run(),
+        Task::Fuzz(args) => args.run(),
     }
 }

@@ -22,8 +22,12 @@ pub fn binary() -> Result<PathBuf> {
     if let Some(path) = env::var_os("RESPLAN") {
         return Ok(std::path::absolute(path)?);
     }
-    let build = ["build", "--release", "--message-format=json-render-diagnostics"];
-    output(cargo().args(build))?
+    executable(cargo().args(["build", "--release"]))
+}
+
+/// Runs a `cargo build` of one program, and gives the program's path.
+pub fn executable(build: &mut Command) -> Result<PathBuf> {
+    output(build.arg("--message-format=json-render-diagnostics"))?
         .lines()
         .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok())
         .find_map(|message| message["executable"].as_str().map(PathBuf::from))

@@ -1,6 +1,8 @@
 //! Benchmarks: one file for each, with a `run` that yields rows of figure, target and peer.
 
+mod codec;
 mod harness;
+mod proxy;
 mod startup;
 
 use anyhow::{Result, ensure};
@@ -12,6 +14,8 @@ type Benchmark = fn(&Bench) -> Result<Vec<Row>>;
 #[rustfmt::skip]
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("startup", startup::run),
+    ("codec", codec::run),
+    ("proxy", proxy::run),
 ];
 
 /// Time each feature beside its peer, and print a Markdown table

@@ -47,27 +47,27 @@ pub fn run(seed: u64) -> Result<Coverage, Violation> {
     Ok(history.coverage())
 }
 
-#[derive(Clone)]
-struct Dice(Pcg64Mcg);
+/// Seeded choices for generated tests.
+pub struct Dice(Pcg64Mcg);
 
 impl Dice {
-    fn new(seed: u64) -> Self {
+    pub fn new(seed: u64) -> Self {
         Self(Pcg64Mcg::seed_from_u64(seed))
     }
 
-    fn fork(&mut self) -> Self {
+    pub fn fork(&mut self) -> Self {
         Self::new(self.0.next_u64())
     }
 
-    fn below(&mut self, bound: usize) -> usize {
+    pub fn below(&mut self, bound: usize) -> usize {
         (self.0.next_u64() % bound as u64) as usize
     }
 
-    fn one_in(&mut self, chances: usize) -> bool {
+    pub fn one_in(&mut self, chances: usize) -> bool {
         self.below(chances) == 0
     }
 
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.below(choices.len())]
     }
 }
