@@ -50,6 +50,8 @@ pub struct CallKind {
     pub command: String,
     pub payload: Payload,
     pub keys: u32,
+    /// How many of them a command names.
+    pub named_keys: u32,
     pub pipeline: u32,
     pub(crate) writes: bool,
     /// Whether all its commands go to one shard.
@@ -171,6 +173,7 @@ impl CallKind {
             command: call.command.clone(),
             payload,
             keys: call.keys,
+            named_keys,
             pipeline: call.pipeline,
             writes,
             one_slot: call.hash_tag || call.transaction || call.pipeline == 1,

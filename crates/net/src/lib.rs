@@ -26,4 +26,3 @@ pub use peer::Peer;
 pub use proxy::run_proxy;
 pub use resplan_resp::io::{ConnId, Io};
 pub use server::run_server;
-pub use wakeups::Wakeups;

@@ -12,8 +12,6 @@ pub enum Step<'a> {
         slept: bool,
     },
     Accept,
-    /// A client has asked for a connection, which is opened in its next pass.
-    Dial,
     /// A connection is about to be read, and may turn out to be empty.
     Look {
         conn: ConnId,
@@ -29,9 +27,13 @@ pub enum Step<'a> {
     },
     /// The server has run all of this pass's commands.
     Served(Census),
-    /// The proxy has routed this many commands and replies, or a client has parsed the replies.
+    /// The proxy has routed this many commands and replies.
     Routed {
         commands: u64,
+        replies: u64,
+    },
+    /// A client has parsed this many replies.
+    Parsed {
         replies: u64,
     },
     /// `bytes` are about to be offered to the socket, which may take fewer.

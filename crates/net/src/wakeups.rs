@@ -12,7 +12,7 @@ struct Woken {
 
 /// Wakers that each report a token.
 #[derive(Clone, Default)]
-pub struct Wakeups(Arc<Mutex<Woken>>);
+pub(crate) struct Wakeups(Arc<Mutex<Woken>>);
 
 struct TokenWaker {
     token: usize,

@@ -10,7 +10,9 @@ use std::io;
 pub use commands::{Commands, Unsupported};
 pub use keyspace::{KEY_PREFIX, Keyspace, Shelf};
 use links::Links;
-use resplan_model::{Application, Batch, Calls, ConnectionId, Failure, NEVER, Observer, Wire};
+use resplan_model::{
+    Application, Batch, Calls, ConnectionId, Failure, NEVER, Observer, Timing, Wire,
+};
 use resplan_resp::io::{ConnId, Io};
 
 use crate::{Connections, Event, Meter, Step, Stream};
@@ -21,6 +23,12 @@ const MAXCLIENTS: &str = "max number of clients";
 pub trait Script {
     /// Appends the batch's commands, each of which must get one reply.
     fn write(&mut self, conn: ConnId, batch: &Batch, out: &mut Vec<u8>);
+
+    /// Follows each call to `connect`.
+    fn on_dial(&mut self, _conn: ConnId) {}
+
+    /// A job's last reply has come. A script that knows where the time went can say so.
+    fn on_reply(&mut self, _conn: ConnId, _timing: &mut Timing) {}
 
     /// A connection is lost, for a reason other than `maxclients`: an error reply, or the system's.
     fn on_error(&mut self, _message: &str) {}
@@ -41,8 +49,6 @@ struct Sockets<'a, M, S, C> {
     links: Links,
     script: S,
     connect: C,
-    /// Those that the meter has yet to hear of.
-    dials: u32,
 }
 
 /// The sockets, for the length of one input to the application.
@@ -60,7 +66,7 @@ where
         let sockets = &mut *self.sockets;
         let conn = sockets.connections.dial((sockets.connect)(endpoint));
         sockets.links.open(connection, conn);
-        sockets.dials += 1;
+        sockets.script.on_dial(conn);
     }
 
     #[inline]
@@ -92,7 +98,7 @@ pub async fn run_client<M: Meter, S: Script, C, F>(
     F: Future<Output = io::Result<Box<dyn Stream>>> + 'static,
 {
     let Instance { application, observer, script, connect } = instance;
-    let sockets = &mut Sockets { connections, links: Links::default(), script, connect, dials: 0 };
+    let sockets = &mut Sockets { connections, links: Links::default(), script, connect };
     macro_rules! tell {
         ($input:ident($($argument:expr),*)) => {{
             let now = sockets.connections.now();
@@ -105,6 +111,10 @@ pub async fn run_client<M: Meter, S: Script, C, F>(
         let deadline = application.borrow_mut().deadline();
         let is_running = deadline != NEVER && !observer.borrow().calls.is_overwhelmed();
         sockets.connections.begin_pass(is_running.then_some(deadline)).await;
+        // A process that was paused times out its calls before it sees their replies.
+        if deadline != NEVER && deadline <= sockets.connections.now() {
+            tell!(on_timer());
+        }
         loop {
             let before_read = sockets.connections.now();
             let Some(event) = sockets.connections.next_event().await else { break };
@@ -119,10 +129,11 @@ pub async fn run_client<M: Meter, S: Script, C, F>(
                     let bytes = sockets.connections.received();
                     let (replies, error) =
                         sockets.links.receive(conn, before_read, bytes, &mut finished);
-                    sockets.connections.meter.step(Step::Routed { commands: 0, replies }).await;
-                    for timing in finished.drain(..) {
+                    sockets.connections.meter.step(Step::Parsed { replies }).await;
+                    for mut timing in finished.drain(..) {
                         // An earlier reply may have closed it.
                         if let Some(connection) = sockets.links.owner(conn) {
+                            sockets.script.on_reply(conn, &mut timing);
                             tell!(on_reply(connection, timing));
                         }
                     }
@@ -144,13 +155,6 @@ pub async fn run_client<M: Meter, S: Script, C, F>(
                 };
                 tell!(on_closed(connection, why));
             }
-        }
-        let deadline = application.borrow_mut().deadline();
-        if deadline != NEVER && deadline <= sockets.connections.now() {
-            tell!(on_timer());
-        }
-        for _ in 0..std::mem::take(&mut sockets.dials) {
-            sockets.connections.meter.step(Step::Dial).await;
         }
         let links = &mut sockets.links;
         sockets.connections.end_pass_noting(|conn, clock| links.writing(conn, clock.now())).await;

@@ -1,0 +1,117 @@
+//! How large a run the engine takes on.
+
+use resplan_metrics::Point;
+use resplan_scenario::{Distribution, Load, Scenario, Service, Size, Time};
+
+const MOST_PROCESSES: u64 = 2_000;
+/// turmoil searches all sockets for each new connection's port.
+pub(super) const MOST_CONNECTIONS: usize = 20_000;
+pub(super) const MOST_BYTES_UNDER_WAY: u64 = 1 << 30;
+
+/// Work is counted in calls of one small command. These cost as much as one such call.
+const COMMANDS_PER_CALL: f64 = 15.0;
+const BYTES_PER_CALL: f64 = 10_000.0;
+const MOST_WORK: f64 = 30e6;
+/// The work of a short window, and of a trial that shows how fast callers go.
+const SHORT_WORK: f64 = 30_000.0;
+/// A short window still lasts for this many calls of each caller, one after another.
+const FEWEST_ROUNDS: f64 = 30.0;
+
+/// Why the engine will not run a scenario.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error(
+        "the turmoil engine runs at most {MOST_PROCESSES} client instances, proxies and shards, \
+         and this scenario has {0}; lower `client.instances`, or use the fast engine"
+    )]
+    Processes(u64),
+    #[error(
+        "the turmoil engine holds at most {MOST_CONNECTIONS} connections at once; \
+         lower the load or `client.pool.max`, or use the fast engine"
+    )]
+    Connections,
+    #[error(
+        "the turmoil engine moves real bytes, and the calls under way hold more than 1 GiB; \
+         lower the load, `value` or `pipeline`, or use the fast engine"
+    )]
+    Memory,
+    #[error(
+        "this run is too long for the turmoil engine, which can simulate about {longest_s:.1} s \
+         of its load; shorten `duration`, or use the fast engine"
+    )]
+    Length { longest_s: f64 },
+}
+
+pub(super) fn check(scenario: &Scenario) -> Result<(), Refusal> {
+    let clients = scenario.services.values().map(|service| service.client.instances);
+    let proxies = scenario.proxy.as_ref().map_or(0, |proxy| proxy.instances);
+    let processes = clients.chain([proxies, scenario.server.shards]).map(u64::from).sum();
+    if processes > MOST_PROCESSES {
+        return Err(Refusal::Processes(processes));
+    }
+    let trial = trial(scenario);
+    if trial.server.connections_peak as usize > MOST_CONNECTIONS {
+        return Err(Refusal::Connections);
+    }
+    let longest_s = MOST_WORK / work_per_second(scenario, &trial);
+    if scenario.warmup.as_secs() + scenario.duration.as_secs() > longest_s {
+        return Err(Refusal::Length { longest_s });
+    }
+    Ok(())
+}
+
+/// The start of the run, on the fast engine: just enough of it to show its pace.
+fn trial(scenario: &Scenario) -> Point {
+    let whole = Time(scenario.warmup.0 + scenario.duration.0);
+    let mut start = Scenario { warmup: Time(0), events: Default::default(), ..scenario.clone() };
+    start.duration = Time::millis(1).min(whole);
+    loop {
+        let point = resplan_engine::run(&start);
+        let calls = point.calls.counts.succeeded + point.calls.errors.total();
+        if calls as f64 >= SHORT_WORK || point.stopped_early || start.duration == whole {
+            return point;
+        }
+        start.duration = Time(start.duration.0.saturating_mul(8)).min(whole);
+    }
+}
+
+/// `point` says how fast the callers go.
+fn work_per_second(scenario: &Scenario, point: &Point) -> f64 {
+    let of_service = |(name, service): (&String, &Service)| {
+        let commands = match service.workload.load {
+            Load::Rate(rate) => rate,
+            Load::Callers(_) => point.services.get(name).unwrap_or(&point.calls).throughput,
+        };
+        commands * work_per_command(service)
+    };
+    let hops = if scenario.proxy.is_some() { 2.0 } else { 1.0 };
+    hops * scenario.services.iter().map(of_service).sum::<f64>()
+}
+
+fn work_per_command(service: &Service) -> f64 {
+    let (mut work, mut commands) = (0.0, 0.0);
+    for call in service.calls.values() {
+        let (Distribution::Fixed(Size(value))
+        | Distribution::Exponential(Size(value))
+        | Distribution::Uniform(_, Size(value))
+        | Distribution::LogNormal { median: Size(value), .. }) = call.value;
+        let bytes = f64::from(call.keys) * (value as f64 + f64::from(resplan_model::KEY_BYTES));
+        let pipeline = f64::from(call.pipeline);
+        work += call.share * (1.0 + pipeline * (1.0 / COMMANDS_PER_CALL + bytes / BYTES_PER_CALL));
+        commands += call.share * pipeline;
+    }
+    work / commands
+}
+
+/// The scenario over a window that takes the engine a fraction of a second, where `point`, its
+/// result on the fast engine, shows that one will do. A scenario with events keeps its window.
+pub fn shortened(scenario: &Scenario, point: &Point) -> Scenario {
+    let rounds = FEWEST_ROUNDS * point.calls.latency_us.mean / 1e6;
+    let seconds = (SHORT_WORK / work_per_second(scenario, point)).max(rounds);
+    let mut short = scenario.clone();
+    if scenario.events.is_empty() {
+        short.duration = scenario.duration.min(Time((seconds * 1e9) as u64));
+        short.warmup = scenario.warmup.min(Time(short.duration.0 / 3));
+    }
+    short
+}
