@@ -6,6 +6,7 @@ mod interop;
 mod repo;
 mod servers;
 mod soak;
+mod simulate;
 
 use anyhow::Result;
 use clap::Parser;
@@ -14,6 +15,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    Simulate(simulate::Args),
     Bench(bench::Args),
     Interop(interop::Args),
     Soak(soak::Args),
@@ -22,6 +24,7 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
+        Task::Simulate(args) => args.run(),
         Task::Bench(args) => args.run(),
         Task::Interop(args) => args.run(),
         Task::Soak(args) => args.run(),

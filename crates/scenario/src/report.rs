@@ -14,8 +14,6 @@ pub struct ReportSettings {
     pub cross_check: u32,
     /// What the opening sentence answers. Default: chosen from the scenario's shape.
     pub question: Option<Question>,
-    /// A paragraph of context, shown under the answer.
-    pub about: Option<String>,
     /// The swept key along the horizontal axis. Default: the numeric one with the most values.
     pub x: Option<String>,
     /// The results to plot. The first is the one that the answer judges.
@@ -114,6 +112,12 @@ pub enum Metric {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum View {
+    /// The mean latency and its percentiles.
+    Percentiles,
+    /// The p99 of each kind of call.
+    CallLatency,
+    /// The CPU of the busiest client, proxy and server.
+    TierCpu,
     /// Where a call's time goes.
     TimeSplit,
     /// Where the server's CPU goes.

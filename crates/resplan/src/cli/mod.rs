@@ -1,16 +1,18 @@
 //! The command line: one file for each subcommand, with its `Args` and their `run`.
 
+mod compare;
 mod completions;
 mod output;
 mod proxy;
 mod serve;
+pub mod simulate;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-pub use output::{print, print_error, print_json, print_table};
+pub use output::{print, print_error, print_json, print_note, print_table};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,6 +33,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Simulate(simulate::Args),
+    Compare(compare::Args),
     Serve(serve::Args),
     Proxy(proxy::Args),
     Completions(completions::Args),
@@ -40,6 +44,8 @@ impl Cli {
     /// Runs the subcommand. An error is bad input.
     pub fn run(self) -> Result<Status> {
         match self.command {
+            Command::Simulate(args) => args.run(),
+            Command::Compare(args) => args.run(),
             Command::Serve(args) => args.run(),
             Command::Proxy(args) => args.run(),
             Command::Completions(args) => args.run(),

@@ -37,6 +37,11 @@ pub fn print_error(error: &anyhow::Error) {
     let message = format!("{error:#}");
     // An error that quotes its source line comes with its own heading.
     let heading = if message.starts_with("error") { "" } else { "error: " };
-    // There is nowhere left to report a failure to write to standard error.
-    let _ = writeln!(io::stderr(), "{heading}{message}");
+    print_note(format!("{heading}{message}"));
+}
+
+/// Prints a line to standard error.
+pub fn print_note(text: impl Display) {
+    // There is nowhere left to report a failure to write there.
+    let _ = writeln!(io::stderr(), "{text}");
 }
