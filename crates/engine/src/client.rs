@@ -2,7 +2,7 @@
 
 use resplan_model::{Application, Batch, Calls, ConnectionId, Failure, NEVER, Timing, Wire};
 
-use crate::pass::{Pass, Writer};
+use crate::pass::Pass;
 use crate::pipe::Parcel;
 use crate::socket::{Path, SocketId};
 
@@ -45,7 +45,6 @@ impl Client {
                 port.read_replies(id, application);
             }
         }
-        pass.flush(Writer::Client);
         application.deadline()
     }
 }

@@ -19,7 +19,11 @@ const KEEPALIVE: u64 = 300_000_000_000;
 pub(crate) struct Host {
     pub inbox: Inbox,
     pub ready: VecDeque<SocketId>,
-    pub dirty: Vec<SocketId>,
+    pub dirty: VecDeque<SocketId>,
+    /// It is between two of the writes that end a pass.
+    pub is_writing: bool,
+    /// When its process next has something of its own to do.
+    pub deadline: u64,
     /// When it next runs; zero while it is running.
     pub due: u64,
     /// When its core is next free.

@@ -127,19 +127,38 @@ impl Pass<'_> {
         peer.inbound.unsent
     }
 
-    /// Writes once to each socket that has output. A server begins with the one queued last.
+    /// Writes once to each socket that has output; a server begins with the one queued last.
+    ///
+    /// What a write costs depends on whether its reader sleeps. If that is not known yet, it stops
+    /// so that the reader can catch up, and must be called again.
     #[inline]
     pub fn flush(&mut self, writer: Writer) {
-        let count = self.host().dirty.len();
-        for turn in 0..count {
-            let place = if writer == Writer::Server { count - 1 - turn } else { turn };
-            let id = self.host().dirty[place];
+        let (resumed, is_server) = (self.clock, writer == Writer::Server);
+        let was_writing = std::mem::take(&mut self.host().is_writing);
+        loop {
+            let dirty = &self.net.hosts[self.host].dirty;
+            let Some(&id) = (if is_server { dirty.back() } else { dirty.front() }) else { return };
+            if !(was_writing && self.clock == resumed) && self.may_have_fallen_asleep(id) {
+                self.host().is_writing = true;
+                return;
+            }
+            let dirty = &mut self.host().dirty;
+            _ = if is_server { dirty.pop_back() } else { dirty.pop_front() };
             if let Some(socket) = self.net.sockets.get(id) {
                 socket.is_dirty = false;
                 self.write(id, writer);
             }
         }
-        self.host().dirty.drain(..count);
+    }
+
+    /// Whether the socket's reader, on this machine, is so far behind that it may be deep asleep.
+    #[inline]
+    fn may_have_fallen_asleep(&mut self, id: SocketId) -> bool {
+        let (socket, peer) = self.net.sockets.ends(id);
+        let reader = &self.net.hosts[peer.host as usize];
+        self.net.links[usize::from(socket.path.link)].is_loopback
+            && reader.partner != Some(self.host)
+            && self.cpu.may_signal(self.clock.saturating_sub(reader.due))
     }
 
     #[inline]
@@ -257,16 +276,17 @@ impl Pass<'_> {
         }
     }
 
-    /// Ends the pass. The process has nothing of its own to do before `deadline`.
+    /// Lets other hosts run, and keeps the core if it `has_more` to do.
     #[inline]
-    pub fn finish(self, deadline: u64) {
+    pub fn finish(self, has_more: bool) {
         let host = &mut self.net.hosts[self.host];
-        let work = if host.ready.is_empty() { deadline.min(host.inbox.next_time()) } else { 0 };
+        let is_idle = !has_more && host.ready.is_empty();
+        let work = if is_idle { host.deadline.min(host.inbox.next_time()) } else { 0 };
         (host.free_at, host.is_displaced) = (self.clock, false);
         let mut due = work.max(self.clock);
         if let Some(partner) = host.partner {
-            self.net.keep_waiting(partner, self.clock);
-            // A partner that is waiting for the core gets it first.
+            // A partner that is waiting gets the core as soon as the pass is over.
+            self.net.keep_waiting(partner, self.clock + u64::from(has_more));
             due = due.max(self.clock + u64::from(self.net.hosts[partner].due == self.clock));
         }
         self.net.hosts[self.host].due = due;
@@ -300,7 +320,7 @@ impl Host {
     #[inline]
     fn mark_dirty(&mut self, id: SocketId, socket: &mut Socket) {
         if !std::mem::replace(&mut socket.is_dirty, true) {
-            self.dirty.push(id);
+            self.dirty.push_back(id);
         }
     }
 }

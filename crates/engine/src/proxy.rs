@@ -5,7 +5,7 @@ use resplan_proxy::{ClientId, Config, Lane, LinkId, Request, Router, Sink};
 use slab::Slab;
 
 use crate::inbox::Notice;
-use crate::pass::{Pass, Writer};
+use crate::pass::Pass;
 use crate::pipe::Parcel;
 use crate::socket::{Path, SocketId};
 
@@ -66,7 +66,6 @@ impl Proxy {
                 port.read_requests(id, token, router);
             }
         }
-        pass.flush(Writer::Proxy);
         router.deadline().unwrap_or(NEVER)
     }
 }

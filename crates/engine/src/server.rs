@@ -7,7 +7,7 @@ use resplan_server::{Limits, OutputWatch};
 
 use crate::inbox::{Happening, Notice};
 use crate::network::Host;
-use crate::pass::{Pass, Writer};
+use crate::pass::Pass;
 use crate::socket::SocketId;
 
 pub(crate) struct Server {
@@ -54,7 +54,6 @@ impl Server {
             }
         }
         self.sample.output_buffer_peak = self.sample.output_buffer_peak.max(pass.host().unsent);
-        pass.flush(Writer::Server);
         if self.backlog.is_empty() { NEVER } else { 0 }
     }
 

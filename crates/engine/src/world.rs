@@ -6,7 +6,7 @@ use resplan_scenario::Scenario;
 
 use crate::client::Client;
 use crate::network::Network;
-use crate::pass::Pass;
+use crate::pass::{Pass, Writer};
 use crate::proxy::Proxy;
 use crate::server::Server;
 
@@ -98,24 +98,31 @@ impl<'a> World<'a> {
         let mut pass =
             Pass { net: &mut self.net, cpu: &mut self.processors[host], host, clock: now };
         pass.host().due = 0;
-        let idle = now - pass.host().free_at;
-        if idle > 0 || pass.host().is_displaced {
-            pass.cpu.wake(&mut pass.clock, idle);
-            // Others run first, so that the pass finds what they send during the wake-up.
-            if pass.clock > now && pass.host().partner.is_none() {
-                return pass.finish(0);
-            }
-        }
-        pass.cpu.pass(&mut pass.clock);
-        let calls = &mut self.observer.calls;
-        let deadline = if host < proxies.start {
-            self.servers[host].run(&mut pass, calls)
-        } else if host < proxies.end {
-            self.proxies[host - proxies.start].run(&mut pass)
-        } else {
-            self.clients[host - proxies.end].run(&mut pass, calls)
+        let writer = match host {
+            _ if host < proxies.start => Writer::Server,
+            _ if host < proxies.end => Writer::Proxy,
+            _ => Writer::Client,
         };
-        pass.finish(deadline);
+        if !pass.host().is_writing {
+            let idle = now - pass.host().free_at;
+            if idle > 0 || pass.host().is_displaced {
+                pass.cpu.wake(&mut pass.clock, idle);
+                // Others run first, so that the pass finds what they send during the wake-up.
+                if pass.clock > now && pass.host().partner.is_none() {
+                    return pass.finish(true);
+                }
+            }
+            pass.cpu.pass(&mut pass.clock);
+            let calls = &mut self.observer.calls;
+            pass.host().deadline = match writer {
+                Writer::Server => self.servers[host].run(&mut pass, calls),
+                Writer::Proxy => self.proxies[host - proxies.start].run(&mut pass),
+                Writer::Client => self.clients[host - proxies.end].run(&mut pass, calls),
+            };
+        }
+        pass.flush(writer);
+        let is_writing = pass.host().is_writing;
+        pass.finish(is_writing);
     }
 
     fn sample(&mut self, now: u64) {

@@ -61,6 +61,8 @@ pub struct CallKind {
     exclusive: bool,
     exec: Sampler,
     exec_is_priced: bool,
+    /// What its values add to `exec`, for each unit of the square root of their size.
+    value_price: f64,
     block: Sampler,
     /// A request's size without its values.
     request_frame: u64,
@@ -182,6 +184,12 @@ impl CallKind {
             exclusive: call.block.is_some() || known.is_none_or(|command| command.is_exclusive()),
             exec: call.exec.as_ref().map_or(Sampler::Fixed(priced), time),
             exec_is_priced: call.exec.is_none(),
+            value_price: match payload {
+                Payload::Sent if call.exec.is_none() => profile.exec.store.0,
+                Payload::Returned if call.exec.is_none() => profile.exec.fetch.0,
+                _ => 0.0,
+            } * f64::from(call.keys)
+                / 1024_f64.sqrt(),
             block: call.block.as_ref().map_or(Sampler::Fixed(0.0), time),
             request_frame: header_bytes(named_keys.saturating_add(values).saturating_add(1))
                 + bulk_bytes(name.len() as u32)
@@ -191,10 +199,12 @@ impl CallKind {
 
     #[inline]
     pub(crate) fn draw(&self, kind: u16, stream: &mut Stream) -> Draw {
+        let value = self.value.draw(stream).min(LARGEST_VALUE);
+        let exec = self.exec.draw_mean(self.pipeline, stream) + self.value_price * value.sqrt();
         Draw {
             kind,
-            value: self.value.draw(stream).min(LARGEST_VALUE) as u32,
-            exec: self.exec.draw_mean(self.pipeline, stream).min(LONGEST_STEP),
+            value: value as u32,
+            exec: exec.min(LONGEST_STEP),
             block: self.block.draw(stream).min(LONGEST_STEP) as u64,
         }
     }

@@ -10,8 +10,6 @@ use crate::random::Stream;
 const DEFAULT_READ_SIZE: u64 = 16 << 10;
 /// A read buffer grows to hold about this many large commands.
 const COMMANDS_PER_GROWN_BUFFER: u64 = 4;
-/// The number of connections at which crowding has half of its effect.
-const HALF_CROWDED: f64 = 400.0;
 
 const QUANTILE_BITS: u32 = 10;
 /// An exponential distribution with mean 1, as a table, which is far faster than a logarithm.
@@ -77,12 +75,16 @@ pub struct Processor {
     io: [Io; 3],
     pass: f64,
     command: f64,
+    deep_wake: f64,
     read_size: u64,
     crowding: f64,
     host: Host,
     helpers: Option<Helpers>,
     /// What crowding and the time set aside for pauses make of a listed price.
+    warm_scale: f64,
+    /// The same for the pass under way, which is slower after a deep sleep.
     scale: f64,
+    chill: f64,
     until_pause: f64,
     exponential: &'static [f32; 1 << QUANTILE_BITS],
     noise: u64,
@@ -142,11 +144,14 @@ impl Processor {
             io: [tcp, unix, tls],
             pass: costs.pass.0,
             command: costs.command.0,
+            deep_wake: costs.deep_wake.0,
             read_size: costs.read_size.map_or(DEFAULT_READ_SIZE, |size| size.0.max(1)),
             crowding: costs.crowding,
             host: scenario.profile.host.clone(),
             helpers: None,
+            warm_scale: 1.0,
             scale: 1.0,
+            chill: 0.0,
             until_pause: 0.0,
             exponential: &EXPONENTIAL,
             noise: stream.bits(),
@@ -168,8 +173,10 @@ impl Processor {
     /// Call it whenever the number of open connections changes.
     pub fn set_connections(&mut self, open: u32) {
         let squared = f64::from(open) * f64::from(open);
-        let crowded = 1.0 + self.crowding * squared / (squared + HALF_CROWDED * HALF_CROWDED);
-        self.scale = crowded * if self.has_pauses() { 1.0 - self.host.pause_share } else { 1.0 };
+        let half = self.host.crowded_at * self.host.crowded_at;
+        let crowded = 1.0 + self.crowding * squared / (squared + half).max(1.0);
+        let unpaused = if self.has_pauses() { 1.0 - self.host.pause_share } else { 1.0 };
+        (self.warm_scale, self.scale) = (crowded * unpaused, crowded * unpaused);
     }
 
     /// The most that one read takes when the next command or reply has `size` bytes.
@@ -191,8 +198,15 @@ impl Processor {
     #[inline]
     pub fn wake(&mut self, clock: &mut u64, idle: u64) {
         let depth = self.sleep_depth(idle);
-        *clock += nanos(depth * self.host.deep_delay.0);
-        self.usage.looping += self.spend(clock, self.host.wake.0 + depth * self.host.deep_wake.0);
+        *clock += nanos(depth * self.host.deep_delay.0 * self.draw());
+        self.usage.looping += self.spend(clock, self.host.wake.0 + depth * self.deep_wake);
+        self.chill = depth * self.host.cold;
+    }
+
+    /// Whether waking a reader that has been idle for `idle` would cost this process anything.
+    #[inline]
+    pub fn may_signal(&self, idle: u64) -> bool {
+        self.helpers.is_none() && self.host.deep_signal.0 > 0.0 && self.sleep_depth(idle) > 0.0
     }
 
     /// Follows a write that ends a sleep of that `depth` on the same host.
@@ -205,6 +219,7 @@ impl Processor {
 
     #[inline]
     pub fn pass(&mut self, clock: &mut u64) {
+        self.scale = self.warm_scale * (1.0 + std::mem::take(&mut self.chill));
         self.usage.looping += self.spend(clock, self.pass);
     }
 

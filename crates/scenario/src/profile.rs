@@ -43,6 +43,8 @@ pub struct Costs {
     pub command: Cost,
     pub byte_read: Cost,
     pub byte_written: Cost,
+    /// Waking from a deep sleep, beyond `host.wake`.
+    pub deep_wake: Cost,
     /// Opening or accepting a connection.
     pub connect: Cost,
     /// The most that one read takes. Unset: 16 KiB.
@@ -59,6 +61,9 @@ pub struct Exec {
     pub write: Cost,
     /// Each key after the first.
     pub key: Cost,
+    /// Fetching and storing a value of 1 KiB. Both grow with the square root of its size.
+    pub fetch: Cost,
+    pub store: Cost,
     /// What the main thread pays to hand a read or a write to an I/O thread.
     pub handoff: Cost,
 }
@@ -71,18 +76,20 @@ pub struct Host {
     pub wake: Cost,
     /// The idle time after which half of all sleeps are deep.
     pub deep_after: Cost,
-    /// Further CPU time to wake from a deep sleep.
-    pub deep_wake: Cost,
     /// CPU time that a sender on the same host pays to end a deep sleep.
     pub deep_signal: Cost,
     /// The delay, which is nobody's CPU time, before a deep sleeper runs.
     pub deep_delay: Cost,
+    /// The share by which the first pass after a deep sleep is slower, as the caches are cold.
+    pub cold: f64,
     /// The standard deviation of each step's cost, as a share of it.
     pub noise: f64,
     /// The share of busy time that goes to rare pauses.
     pub pause_share: f64,
     /// The mean length of a pause.
     pub pause: Cost,
+    /// The number of connections at which `crowding` has half of its effect.
+    pub crowded_at: f64,
 }
 
 /// How a Unix socket differs from TCP.

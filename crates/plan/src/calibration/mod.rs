@@ -33,8 +33,8 @@ const ROUNDS: [(f64, f64, f64); 12] = [
     (60e3, 0.2, 0.4),
     (60e3, 0.2, 0.3),
 ];
-/// Errors follow Student's t with this many degrees of freedom, so one odd figure moves little.
-const FREEDOM: f64 = 4.0;
+/// Huber's loss: a figure further off than this pulls no harder, so an odd one moves little.
+const OUTLYING: f64 = 1.3;
 /// A cost is undetermined if its logarithm keeps a standard deviation above this.
 const DETERMINED: f64 = 0.28;
 
@@ -131,7 +131,7 @@ impl Linearised<'_> {
             times(self.precision, self.position).iter().map(|away| -away).collect();
         for Misfit { distance, slopes } in &self.misfits {
             let left = distance + dot(slopes, step);
-            let weight = (FREEDOM + 1.0) / (FREEDOM + left * left);
+            let weight = (OUTLYING / left.abs()).min(1.0);
             add_scaled(&mut pull, -weight * distance, slopes);
             for (row, slope) in curvature.iter_mut().zip(slopes) {
                 add_scaled(row, weight * slope, slopes);

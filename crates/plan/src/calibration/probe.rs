@@ -37,11 +37,12 @@ pub(super) struct Probe<'a> {
 /// What noise and the model's own roughness make of a result, as a share of it.
 fn usual_error(path: &str) -> f64 {
     match path.rsplit('.').next().unwrap_or_default() {
-        "throughput" | "keys_per_second" => 0.03,
+        "throughput" | "keys_per_second" => 0.025,
         "cpu" | "cpu_total" | "cpu_reading" | "cpu_writing" | "cpu_executing" => 0.035,
-        "mean" | "dials" => 0.045,
-        "p50" => 0.08,
-        "p99" | "commands_per_read" => 0.1,
+        "mean" | "dials" => 0.06,
+        "p50" => 0.15,
+        "p99" => 0.12,
+        "commands_per_read" => 0.1,
         "p999" => 0.3,
         _ => 1.0,
     }
