@@ -211,7 +211,9 @@ impl<M: Meter> Connections<M> {
                 .sockets
                 .get_mut(token)
                 .map(|socket| std::mem::replace(&mut socket.ready, true));
-            if is_listed == Some(false) || token == LISTENER {
+            if token == LISTENER {
+                self.reads.push_front(token);
+            } else if is_listed == Some(false) {
                 self.reads.push_back(token);
             }
         });

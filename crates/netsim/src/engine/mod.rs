@@ -5,6 +5,7 @@
 //! to read bytes that it has yet to deliver.
 
 mod agenda;
+mod frames;
 mod handshake;
 mod kernel;
 mod limits;

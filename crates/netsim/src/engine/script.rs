@@ -58,8 +58,6 @@ pub(super) struct Tickets {
     open: Slab<Rc<Ticket>>,
     /// By shard.
     tags: Vec<Key>,
-    /// The size of the largest request so far, and of the largest reply.
-    largest: [u32; 2],
     /// The requests and replies of all jobs.
     bytes_under_way: u64,
     /// When the command that a server is about to run reached it.
@@ -84,15 +82,10 @@ impl Tickets {
         Self {
             open: Slab::new(),
             tags: tags.into_iter().flatten().collect(),
-            largest: [0; 2],
             bytes_under_way: 0,
             command_arrived: 0,
             filler: Vec::new(),
         }
-    }
-
-    pub fn largest(&self, is_reply: bool) -> u32 {
-        self.largest[usize::from(is_reply)]
     }
 
     pub fn end(&mut self, job: &Job) {
@@ -183,9 +176,8 @@ impl Script for Requests {
     fn write(&mut self, conn: ConnId, batch: &Batch, out: &mut Vec<u8>) {
         let kernel = &mut *self.kernel.borrow_mut();
         let (tickets, job) = (&mut kernel.tickets, &mut self.job);
-        let sizes = [batch.request_bytes, batch.reply_bytes];
-        let bytes = u64::from(batch.commands) * sizes.map(u64::from).iter().sum::<u64>();
-        tickets.largest = [0, 1].map(|way| tickets.largest[way].max(sizes[way]));
+        let each = u64::from(batch.request_bytes) + u64::from(batch.reply_bytes);
+        let bytes = u64::from(batch.commands) * each;
         tickets.bytes_under_way += bytes;
         job.bytes += bytes;
         if tickets.bytes_under_way > MOST_BYTES_UNDER_WAY {

@@ -10,6 +10,7 @@ use slab::Slab;
 use turmoil::net::TcpStream;
 
 use super::agenda::News;
+use super::frames::Frames;
 use super::kernel::Kernel;
 use super::script::{Job, Ticket};
 
@@ -52,8 +53,8 @@ pub(super) struct Socket {
     pub stream: Option<TcpStream>,
     pub reader: Option<Waker>,
     pub writer: Option<Waker>,
-    /// Bytes that the peer has written and it has not read, of which `readable` have arrived.
-    pub unread: u64,
+    pub inbound: Frames,
+    /// Bytes that have arrived and have not been read.
     pub readable: u64,
     /// The turmoil tick during which the newest readable bytes were written.
     pub newest_tick: u64,
@@ -203,10 +204,10 @@ impl Kernel {
     pub fn read(&mut self, id: SocketId, space: usize) -> usize {
         let (socket, peer) = self.sockets.ends(id);
         let host = &mut self.hosts[socket.host];
-        let limit = host.cpu.read_limit(self.tickets.largest(id.is_dialler));
+        let limit = host.cpu.read_limit(socket.inbound.next_to_read());
         let bytes = socket.readable.min(limit).min(space as u64);
         socket.readable -= bytes;
-        socket.unread -= bytes;
+        socket.inbound.read(bytes);
         host.cpu.read(&mut host.clock, self.links[socket.link].transport, bytes, &mut socket.debt);
         host.sample.reads += 1;
         socket.last_active = host.clock;
@@ -220,15 +221,16 @@ impl Kernel {
     pub fn write(&mut self, id: SocketId, output: &[u8]) -> usize {
         let (socket, peer) = self.sockets.ends(id);
         let (link, wanted) = (&self.links[socket.link], output.len() as u64);
+        peer.inbound.offer(output);
         let turn = match () {
             () if socket.is_pacing => return 0,
             () if link.has_bandwidth() => Link::WINDOW,
             () if socket.host < self.proxies.start => {
-                SERVER_TURN.max(self.tickets.largest(true).into())
+                SERVER_TURN.max(peer.inbound.next_to_write().into())
             }
             () => u64::MAX,
         };
-        let room = SOCKET_BUFFER - peer.unread;
+        let room = SOCKET_BUFFER - peer.inbound.in_transit();
         let bytes = wanted.min(turn).min(room);
         socket.awaits_room = bytes < wanted && bytes == room;
         socket.is_pacing = bytes < wanted && !socket.awaits_room;
@@ -254,7 +256,7 @@ impl Kernel {
             (0, link.arrival(leaves, socket.shard))
         };
         socket.last_active = from.clock;
-        peer.unread += count;
+        peer.inbound.write(count);
         if socket.is_pacing {
             self.agenda.post(left.max(from.clock), id, News::Room);
         }
