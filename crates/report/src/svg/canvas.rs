@@ -1,23 +1,35 @@
-//! SVG's few shapes, and text whose size is known without a font.
+//! The plotters drawing areas that a chart is laid out on, and its colours.
 
-use std::fmt::{self, Write};
+use std::fmt::Debug;
 
-use askama::filters::{Html, escape};
+use plotters::coord::Shift;
+use plotters::prelude::*;
+pub use plotters::style::text_anchor::HPos as Anchor;
+use plotters::style::text_anchor::{Pos, VPos};
 
-pub const INK: &str = "#1f2933";
-pub const MUTED: &str = "#5f6b7a";
-pub const GRID: &str = "#e4e8ec";
-pub const WHITE: &str = "#fff";
+pub use super::text::*;
+
+pub const INK: RGBColor = rgb(0x1f2933);
+pub const MUTED: RGBColor = rgb(0x5f6b7a);
+pub const GRID: RGBColor = rgb(0xe4e8ec);
 /// The height of a line of ordinary text.
 pub const LINE: f64 = 16.0;
+/// plotters draws on whole numbers, so it gets this many to a pixel.
+pub const FINE: f64 = 4.0;
+/// The lengths of a dash and of its gap, for each pattern.
+pub const DASHES: [Xy; 3] = [(6.0, 4.0), (1.5, 3.5), (13.0, 4.0)];
 
 /// Okabe and Ito's colours, which stay apart under colour blindness, then two of Paul Tol's.
-const COLOURS: [&str; 9] = [
-    "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#332288", "#882255", "#333",
-];
+const COLOURS: [u32; 9] =
+    [0x0072b2, 0xd55e00, 0x009e73, 0xe69f00, 0xcc79a7, 0x56b4e9, 0x332288, 0x882255, 0x333333];
 
-pub fn colour(index: usize) -> &'static str {
-    COLOURS[index % COLOURS.len()]
+pub const fn rgb(hex: u32) -> RGBColor {
+    let [_, red, green, blue] = hex.to_be_bytes();
+    RGBColor(red, green, blue)
+}
+
+pub fn colour(index: usize) -> RGBColor {
+    rgb(COLOURS[index % COLOURS.len()])
 }
 
 pub type Xy = (f64, f64);
@@ -48,142 +60,66 @@ impl Area {
     }
 }
 
-/// The attributes that place an element on an area.
-impl fmt::Display for Area {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (width, height) = (px(self.right - self.left), px(self.bottom - self.top));
-        write!(f, r#"x="{}" y="{}" width="{width}" height="{height}""#, px(self.left), px(self.top))
-    }
-}
+pub type Layer<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
-#[derive(Clone, Copy)]
-pub enum Anchor {
-    Start,
-    Middle,
-    End,
-}
-
-/// Drawn from the top down: `y` is where the free space begins.
-pub struct Canvas {
+/// Laid out from the top down, in pixels: `y` is where the free space begins.
+pub struct Canvas<'a, 'b> {
     pub left: f64,
     pub right: f64,
     pub y: f64,
-    pub body: String,
+    pub ground: &'b Layer<'a>,
+    /// Lines on these are dashed, each in its pattern.
+    pub dashed: &'b [Layer<'a>],
+    pub marks: &'b Layer<'a>,
+    /// Text on this has a halo, so that it may lie over a line.
+    pub haloed: &'b Layer<'a>,
 }
 
-impl Canvas {
+impl Canvas<'_, '_> {
     pub fn width(&self) -> f64 {
         self.right - self.left
     }
 
-    pub fn push(&mut self, element: fmt::Arguments<'_>) {
-        writeln!(self.body, "{element}").expect("a string takes any text");
-    }
-
-    pub fn rect(&mut self, area: Area, paint: &str) {
-        self.push(format_args!("<rect {area} {paint}/>"));
-    }
-
-    pub fn path(&mut self, points: &[Xy], paint: &str) {
-        let steps: Vec<_> = points.iter().map(|&(x, y)| format!("{},{}", px(x), px(y))).collect();
-        self.push(format_args!(r#"<path d="M{}" {paint}/>"#, steps.join(" ")));
-    }
-
-    pub fn circle(&mut self, (x, y): Xy, radius: f64, paint: &str) {
-        self.push(format_args!(r#"<circle cx="{}" cy="{}" r="{radius}" {paint}/>"#, px(x), px(y)));
-    }
-
     /// Text whose middle is at the height `y`.
-    pub fn text(&mut self, (x, y): Xy, anchor: Anchor, paint: &str, text: &str) {
-        let anchor = match anchor {
-            Anchor::Start => "",
-            Anchor::Middle => r#" text-anchor="middle""#,
-            Anchor::End => r#" text-anchor="end""#,
-        };
-        let (x, y, text) = (px(x), px(y + 4.2), escaped(text));
-        self.push(format_args!(r#"<text x="{x}" y="{y}"{anchor} {paint}>{text}</text>"#));
+    pub fn text(&self, at: Xy, anchor: Anchor, font: &TextStyle, text: &str) {
+        write(self.marks, at, anchor, font, text);
+    }
+
+    pub fn text_over_lines(&self, at: Xy, anchor: Anchor, text: &str) {
+        write(self.haloed, at, anchor, &font(12.0, INK), text);
     }
 
     /// Lines of muted text in the free space, as wide as the canvas at most.
     pub fn label(&mut self, x: f64, anchor: Anchor, text: &str) {
         for line in wrap(text, self.width() * 0.85) {
-            self.text((x, self.y + LINE / 2.0), anchor, &fill(MUTED), &line);
+            self.text((x, self.y + LINE / 2.0), anchor, &font(12.0, MUTED), &line);
             self.y += LINE;
         }
     }
-
-    /// Draws only what falls within the area.
-    pub fn clipped(&mut self, area: Area, draw: impl FnOnce(&mut Self)) {
-        let view = [area.left, area.top, area.right - area.left, area.bottom - area.top];
-        let view = view.map(|side| px(side).to_string()).join(" ");
-        self.push(format_args!(r#"<svg {area} viewBox="{view}">"#));
-        draw(self);
-        self.push(format_args!("</svg>"));
-    }
 }
 
-pub fn fill(colour: &str) -> String {
-    format!(r#"fill="{colour}""#)
+fn write(layer: &Layer, (x, y): Xy, anchor: Anchor, font: &TextStyle, text: &str) {
+    let placed = font.pos(Pos::new(anchor, VPos::Center));
+    drawn(layer.draw_text(&printable(text), &placed, fine((x, y + 1.0))));
 }
 
-pub fn stroke(colour: &str, width: f64) -> String {
-    format!(r#"stroke="{colour}" stroke-width="{width}""#)
+pub fn drawn<T>(result: Result<T, impl Debug>) -> T {
+    result.expect("drawing into a string cannot fail")
 }
 
-/// For text that may lie over a line.
-pub fn haloed() -> String {
-    format!(r#"{} {} paint-order="stroke""#, fill(INK), stroke(WHITE, 3.0))
+pub fn fine((x, y): Xy) -> (i32, i32) {
+    ((x * FINE).round() as i32, (y * FINE).round() as i32)
 }
 
-fn px(coordinate: f64) -> f64 {
-    (coordinate * 10.0).round() / 10.0 + 0.0
+pub fn font(pixels: f64, colour: RGBColor) -> TextStyle<'static> {
+    // The SVG back end divides every size by 1.24.
+    ("Helvetica,Arial,sans-serif", pixels * FINE * 1.24).into_font().color(&colour)
 }
 
-/// XML allows no control characters, even escaped.
-pub fn escaped(text: &str) -> String {
-    let text = text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ");
-    let Ok(text) = escape(text, Html);
-    text.to_string()
+pub fn stroke(colour: impl Color, pixels: f64) -> ShapeStyle {
+    colour.stroke_width((pixels * FINE) as u32)
 }
 
-/// A little more than the width of ordinary text in Helvetica or Arial.
-pub fn text_width(text: &str) -> f64 {
-    let width = |c| match c {
-        'i' | 'j' | 'l' | '\'' => 2.9,
-        ' ' | '.' | ',' | ':' | 'f' | 't' | 'r' | 'I' | '(' | ')' | '-' | '/' => 3.8,
-        'm' | 'w' | 'M' | 'W' | '%' => 10.5,
-        'A'..='Z' => 8.6,
-        '\u{2e80}'.. => 12.5,
-        _ => 6.8,
-    };
-    text.chars().map(width).sum()
-}
-
-pub fn widest<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> f64 {
-    texts.into_iter().map(|text| text_width(text.as_ref())).fold(0.0, f64::max)
-}
-
-pub fn wrap(text: &str, width: f64) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace() {
-        match lines.last_mut() {
-            Some(line) if text_width(line) + text_width(word) + 4.0 <= width => {
-                *line = format!("{line} {word}");
-            }
-            _ => lines.push(shortened(word, width)),
-        }
-    }
-    lines
-}
-
-pub fn shortened(text: &str, width: f64) -> String {
-    if text_width(text) <= width {
-        return text.into();
-    }
-    let mut room = width - 12.0;
-    let fits = |c: &char| {
-        room -= text_width(c.encode_utf8(&mut [0; 4]));
-        room > 0.0
-    };
-    text.chars().take_while(fits).chain(['…']).collect()
+pub fn band(colour: RGBColor) -> ShapeStyle {
+    colour.mix(0.16).filled()
 }

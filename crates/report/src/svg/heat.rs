@@ -1,12 +1,15 @@
 //! A grid of classed cells.
 
+use plotters::prelude::*;
+
 use super::canvas::*;
+use super::frame::{Frame, Ruler};
 use super::legend::{Legend, Symbol, distinct};
 use crate::{Cell, Heat};
 
 const ROW: f64 = 28.0;
-const GOOD: [&str; 3] = ["#9ecae9", "#d0e6f5", "#6aaed6"];
-const BAD: [&str; 5] = ["#fbd9a8", "#d9d9d9", "#f2a977", "#e8bfd8", "#f5eea0"];
+const GOOD: [u32; 3] = [0x9ecae9, 0xd0e6f5, 0x6aaed6];
+const BAD: [u32; 5] = [0xfbd9a8, 0xd9d9d9, 0xf2a977, 0xe8bfd8, 0xf5eea0];
 
 pub fn draw(canvas: &mut Canvas, heat: &Heat) {
     let cells = || heat.cells.iter().flatten();
@@ -14,43 +17,49 @@ pub fn draw(canvas: &mut Canvas, heat: &Heat) {
     let (good, bad) = (classes(true), classes(false));
     let shade = |cell: &Cell| {
         let (classes, shades) = if cell.good { (&good, &GOOD[..]) } else { (&bad, &BAD[..]) };
-        shades[classes.iter().position(|&class| class == cell.class).unwrap_or(0) % shades.len()]
+        rgb(shades
+            [classes.iter().position(|&class| class == cell.class).unwrap_or(0) % shades.len()])
     };
     let mut legend = Legend::default();
     for cell in cells().filter(|cell| cell.good).chain(cells()) {
         legend.add(Symbol::Block, shade(cell), &cell.class);
     }
     if cells().any(|cell| cell.chosen) {
-        legend.add(Symbol::Outline, INK, "recommended");
+        legend.add(Symbol::Square, INK, "recommended");
     }
     legend.draw(canvas);
-    canvas.label(canvas.left, Anchor::Start, &heat.y_label);
+    canvas.label(canvas.left, Anchor::Left, &heat.y_label);
 
-    let names_width = widest(&heat.rows).min(canvas.width() / 3.0);
-    let left = canvas.left + names_width + 8.0;
-    let bottom = canvas.y + 4.0 + ROW * heat.rows.len() as f64;
-    let width = (canvas.right - left) / heat.columns.len().max(1) as f64;
+    let names = heat.rows.iter().map(|name| shortened(name, canvas.width() / 3.0));
+    let y = Ruler::slots(heat.rows.len(), names.enumerate());
+    let (left, top) = (canvas.left + y.widest_label() + 8.0, canvas.y + 4.0);
+    let area = Area { left, top, right: canvas.right, bottom: top + ROW * y.scale.high };
+    let width = (area.right - left) / heat.columns.len().max(1) as f64;
+    let every = ((widest(&heat.columns) + 4.0) / width).ceil() as usize;
+    let names = heat.columns.iter().cloned().enumerate().step_by(every.max(1));
+    let frame = Frame { area, x: Ruler::slots(heat.columns.len(), names), y };
+    frame.draw_axes(canvas, false, &heat.x_label);
+
     let size = (12.0 * (width - 5.0) / widest(cells().map(|cell| &cell.text))).min(12.0).floor();
-    let small = format!(r#"{} font-size="{size}""#, fill(INK));
-    for (row, (name, cells)) in heat.rows.iter().zip(&heat.cells).enumerate() {
-        let top = bottom - ROW * (row + 1) as f64;
-        let middle = top + ROW / 2.0;
-        canvas.text((left - 8.0, middle), Anchor::End, &fill(MUTED), &shortened(name, names_width));
+    let mut chart = frame.on(canvas.ground);
+    for (row, cells) in heat.cells.iter().enumerate() {
         for (column, cell) in cells.iter().enumerate() {
-            let left = left + width * column as f64;
-            let area = Area { left, top, right: left + width, bottom: top + ROW }.grown(-1.0);
-            let outline = if cell.chosen { stroke(INK, 2.0) } else { String::new() };
-            canvas.rect(area, &format!("{} {outline}", fill(shade(cell))));
+            let (x, y) = (column as f64, row as f64);
+            let (dx, dy) = (1.0 / width, 1.0 / ROW);
+            let (left, right, low, high) = (x + dx, x + 1.0 - dx, y + dy, y + 1.0 - dy);
+            let corners = [(left, low), (right, low), (right, high), (left, high), (left, low)];
+            drawn(chart.draw_series([Polygon::new(corners, shade(cell))]));
+            drawn(
+                chart.draw_series(cell.chosen.then(|| PathElement::new(corners, stroke(INK, 2.0)))),
+            );
             if size >= 8.0 {
-                canvas.text((left + width / 2.0, middle), Anchor::Middle, &small, &cell.text);
+                canvas.text(
+                    frame.at(x + 0.5, y + 0.5),
+                    Anchor::Center,
+                    &font(size, INK),
+                    &cell.text,
+                );
             }
         }
     }
-    let every = ((widest(&heat.columns) + 4.0) / width).ceil() as usize;
-    for (column, name) in heat.columns.iter().enumerate().step_by(every.max(1)) {
-        let x = left + width * (column as f64 + 0.5);
-        canvas.text((x, bottom + 11.0), Anchor::Middle, &fill(MUTED), name);
-    }
-    canvas.y = bottom + 22.0;
-    canvas.label((left + canvas.right) / 2.0, Anchor::Middle, &heat.x_label);
 }

@@ -29,7 +29,7 @@ impl Labeller {
         }
     }
 
-    pub fn beside_point(&mut self, canvas: &mut Canvas, (x, y): Xy, text: &str) {
+    pub fn beside_point(&mut self, canvas: &Canvas, (x, y): Xy, text: &str) {
         let half = text_width(text) / 2.0;
         let offsets = [16.0, 30.0].into_iter().flat_map(|gap| {
             let side = half + gap - 5.0;
@@ -43,14 +43,14 @@ impl Labeller {
         self.place(canvas, offsets.map(|(dx, dy)| (x + dx, y + dy)), text);
     }
 
-    pub fn along_level(&mut self, canvas: &mut Canvas, y: f64, text: &str) {
+    pub fn along_level(&mut self, canvas: &Canvas, y: f64, text: &str) {
         let half = text_width(text) / 2.0 + 5.0;
         let (first, last) = (self.plot.left + half, self.plot.right - half);
         let places = [1.0, 0.0, 0.75, 0.5, 0.25].map(|share| first + (last - first) * share);
         self.place(canvas, places.into_iter().flat_map(|x| [(x, y - 10.0), (x, y + 10.0)]), text);
     }
 
-    fn place(&mut self, canvas: &mut Canvas, centres: impl Iterator<Item = Xy>, text: &str) {
+    fn place(&mut self, canvas: &Canvas, centres: impl Iterator<Item = Xy>, text: &str) {
         let half = text_width(text) / 2.0;
         let area =
             |(x, y): Xy| Area { left: x - half, top: y - 6.0, right: x + half, bottom: y + 6.0 };
@@ -64,6 +64,6 @@ impl Labeller {
         };
         let Some(centre) = centres.min_by_key(cost) else { return };
         self.placed.push(area(centre).grown(2.0));
-        canvas.text(centre, Anchor::Middle, &haloed(), text);
+        canvas.text_over_lines(centre, Anchor::Center, text);
     }
 }

@@ -1,10 +1,19 @@
 //! The symbols that stand for data, and the legend above the plot that explains them.
 
+use plotters::element::DashedPathElement;
+use plotters::prelude::*;
+
 use super::canvas::*;
 use crate::{Flag, Style};
 
 const SWATCH: f64 = 22.0;
-const DASHES: [&str; 3] = ["6 4", "1.5 3.5", "10 3 2 3"];
+const DIAMOND: [Xy; 4] = [(0.0, -5.5), (5.5, 0.0), (0.0, 5.5), (-5.5, 0.0)];
+const SQUARE: [Xy; 4] = [(-6.0, -6.0), (6.0, -6.0), (6.0, 6.0), (-6.0, 6.0)];
+#[rustfmt::skip]
+const STAR: [Xy; 10] = [
+    (0.0, -8.0), (2.1, -2.9), (7.6, -2.5), (3.4, 1.1), (4.7, 6.5),
+    (0.0, 3.6), (-4.7, 6.5), (-3.4, 1.1), (-7.6, -2.5), (-2.1, -2.9),
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Symbol {
@@ -13,8 +22,8 @@ pub enum Symbol {
     /// The nth pattern of dashes.
     Dashed(usize),
     Block,
-    Outline,
     Whisker,
+    Ring,
     Dot,
     Hollow,
     Cross,
@@ -41,61 +50,67 @@ impl Symbol {
         }
     }
 
-    pub fn draw(self, canvas: &mut Canvas, (x, y): Xy, colour: &str) {
-        let around = |width: f64, height: f64| Area {
-            left: x - width,
-            top: y - height,
-            right: x + width,
-            bottom: y + height,
+    pub fn draw(self, canvas: &Canvas, (x, y): Xy, colour: RGBColor) {
+        let layer = canvas.marks;
+        let around =
+            |shape: &[Xy]| Vec::from_iter(shape.iter().map(|(dx, dy)| fine((x + dx, y + dy))));
+        let fill = |shape: &[Xy], style| drawn(layer.draw(&Polygon::new(around(shape), style)));
+        let path = |shape: &[Xy], style| drawn(layer.draw(&PathElement::new(around(shape), style)));
+        let outline = |shape: &[Xy], style| path(&[shape, &shape[..2]].concat(), style);
+        let circle = |radius: f64, style| {
+            drawn(layer.draw(&Circle::new(fine((x, y)), radius * FINE, style)))
         };
-        let across = [(x - SWATCH / 2.0, y), (x + SWATCH / 2.0, y)];
-        let outlined = format!("{} {}", fill(colour), stroke(INK, 1.0));
-        let mut shape = |steps: &str, paint: &str| {
-            canvas.push(format_args!(r#"<path d="M{x:.1},{y:.1}{steps}" {paint}/>"#));
-        };
+        let half = SWATCH / 2.0;
+        let across = [(-half, 0.0), (half, 0.0)];
         match self {
-            Self::Cross => shape("m-4-4 8 8m0-8-8 8", &stroke(colour, 2.0)),
-            Self::Whisker => shape("m-8-4v8m0-4h16m0-4v8", &stroke(colour, 1.0)),
-            Self::Diamond => shape("m0-5.5 5.5 5.5-5.5 5.5-5.5-5.5z", &outlined),
-            Self::Star => {
-                shape(
-                    "m0-8 2.1 5.1 5.5.4-4.2 3.6 1.3 5.4-4.7-2.9-4.7 2.9 1.3-5.4-4.2-3.6 5.5-.4z",
-                    &outlined,
-                );
+            Self::Cross => {
+                drawn(layer.draw(&Cross::new(fine((x, y)), 4.0 * FINE, stroke(colour, 2.0))))
             }
-            Self::Line => canvas.path(&across, &stroke(colour, 2.5)),
-            Self::Dashed(pattern) => canvas.path(&across, &dashed(colour, pattern)),
+            Self::Whisker => path(&whisker(8.0), stroke(colour, 1.0)),
+            Self::Diamond | Self::Star => {
+                let shape = if self == Self::Star { &STAR[..] } else { &DIAMOND };
+                fill(shape, colour.filled());
+                outline(shape, stroke(INK, 1.0));
+            }
+            Self::Line => path(&across, stroke(colour, 2.5)),
+            Self::Dashed(pattern) => {
+                let (dash, gap) = fine(DASHES[pattern]);
+                drawn(layer.draw(&DashedPathElement::new(
+                    around(&across),
+                    dash,
+                    gap,
+                    stroke(colour, 1.5),
+                )));
+            }
             Self::Band => {
-                canvas.rect(around(SWATCH / 2.0, 5.0), &band(colour));
-                canvas.path(&across, &stroke(colour, 2.0));
+                fill(&[(-half, -5.0), (half, -5.0), (half, 5.0), (-half, 5.0)], band(colour));
+                path(&across, stroke(colour, 2.0));
             }
-            Self::Block => canvas.rect(around(6.0, 6.0), &fill(colour)),
-            Self::Outline => canvas.rect(around(6.0, 6.0), &stroke(colour, 2.0)),
-            Self::Square => canvas.rect(around(6.0, 6.0), &stroke(colour, 1.5)),
-            Self::Dot => canvas.circle((x, y), 3.0, &fill(colour)),
+            Self::Block => fill(&SQUARE, colour.filled()),
+            Self::Square => outline(&SQUARE, stroke(colour, 1.5)),
+            Self::Ring => circle(7.5, stroke(colour, 1.5)),
+            Self::Dot => circle(3.0, colour.filled()),
             Self::Hollow => {
-                canvas.circle((x, y), 3.0, &format!("{} {}", fill(WHITE), stroke(colour, 1.5)));
+                circle(3.0, WHITE.filled());
+                circle(3.0, stroke(colour, 1.5));
             }
         }
     }
 }
 
-pub fn dashed(colour: &str, pattern: usize) -> String {
-    format!(r#"{} stroke-dasharray="{}""#, stroke(colour, 1.5), DASHES[pattern % DASHES.len()])
-}
-
-pub fn band(colour: &str) -> String {
-    format!(r#"{} fill-opacity=".16""#, fill(colour))
+/// A line with a cap at each end, around its middle.
+pub fn whisker(half: f64) -> [Xy; 6] {
+    [(-half, -4.0), (-half, 4.0), (-half, 0.0), (half, 0.0), (half, -4.0), (half, 4.0)]
 }
 
 #[derive(Default)]
 pub struct Legend {
-    entries: Vec<(Symbol, &'static str, String)>,
+    entries: Vec<(Symbol, RGBColor, String)>,
 }
 
 impl Legend {
     /// Adds an entry, unless it is nameless or already there.
-    pub fn add(&mut self, symbol: Symbol, colour: &'static str, label: &str) {
+    pub fn add(&mut self, symbol: Symbol, colour: RGBColor, label: &str) {
         let entry = (symbol, colour, label.to_string());
         if !label.is_empty() && !self.entries.contains(&entry) {
             self.entries.push(entry);
@@ -113,8 +128,8 @@ impl Legend {
                 canvas.y += LINE + 2.0;
             }
             let y = canvas.y + LINE / 2.0;
-            symbol.draw(canvas, (x + SWATCH / 2.0, y), colour);
-            canvas.text((x + SWATCH + 5.0, y), Anchor::Start, &fill(INK), &label);
+            symbol.draw(canvas, (x + SWATCH / 2.0, y), *colour);
+            canvas.text((x + SWATCH + 5.0, y), Anchor::Left, &font(12.0, INK), &label);
             x += width + 12.0;
         }
         if !self.entries.is_empty() {

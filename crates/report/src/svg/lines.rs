@@ -1,9 +1,12 @@
 //! Lines, bands and marks against two axes.
 
+use plotters::prelude::*;
+
 use super::canvas::*;
+use super::frame::Frame;
 use super::labels::Labeller;
-use super::legend::{Legend, Symbol, band, dashed, distinct};
-use super::{Scale, axis_label, draw_x_axis};
+use super::legend::{Legend, Symbol, distinct};
+use super::scale::Scale;
 use crate::{Datum, Lines, Series, Span, Style, Unit};
 
 /// A line of more points than this is drawn without a dot on each.
@@ -11,9 +14,7 @@ const MOST_DOTS: usize = 40;
 
 struct Plot<'a> {
     lines: &'a Lines,
-    area: Area,
-    x: Scale,
-    y: Scale,
+    frame: Frame,
     groups: Vec<&'a str>,
     rules: Vec<&'a str>,
 }
@@ -22,23 +23,12 @@ pub fn draw(canvas: &mut Canvas, lines: &Lines) {
     let mut plot = Plot::new(canvas, lines);
     plot.legend().draw(canvas);
     canvas.y += 2.0;
-    canvas.label(canvas.left, Anchor::Start, &axis_label(&lines.y, &plot.y));
-
-    let height = (canvas.width() * 0.42).max(220.0);
-    let ticks = plot.y.ticks(height, false);
-    plot.area.left += widest(ticks.iter().map(|tick| &tick.1)) + 8.0;
+    canvas.label(canvas.left, Anchor::Left, &plot.frame.y.scale.name(&lines.y));
     plot.label_spans(canvas);
-    plot.area.top = canvas.y + if lines.spans.is_empty() { 10.0 } else { 2.0 };
-    plot.area.bottom = plot.area.top + height;
-
-    let Area { left, right, bottom, .. } = plot.area;
-    for (share, label) in ticks {
-        let y = bottom - share * height;
-        canvas.path(&[(left, y), (right, y)], &stroke(GRID, 1.0));
-        canvas.text((left - 8.0, y), Anchor::End, &fill(MUTED), &label);
-    }
-    draw_x_axis(canvas, plot.area, &lines.x, &plot.x);
-    canvas.path(&[(left, bottom), (right, bottom)], &stroke(MUTED, 1.0));
+    let top = canvas.y + if lines.spans.is_empty() { 10.0 } else { 2.0 };
+    plot.frame.area.top += top;
+    plot.frame.area.bottom += top;
+    plot.frame.draw_axes(canvas, true, &plot.frame.x.scale.name(&lines.x));
     plot.draw_data(canvas);
 }
 
@@ -46,24 +36,34 @@ fn is_drawn(datum: &Datum) -> bool {
     datum.x.is_finite() && datum.y.is_finite()
 }
 
+/// A frame that holds the data, at the top of the canvas.
+fn frame(canvas: &Canvas, lines: &Lines) -> Frame {
+    let data = || lines.series.iter().flat_map(|series| &series.points);
+    let xs = || {
+        let spans = lines.spans.iter().flat_map(|span| [span.from, span.to]);
+        data().map(|datum| datum.x).chain(spans).chain(lines.marks.iter().map(|mark| mark.x))
+    };
+    let ys = || {
+        let levels = lines.levels.iter().map(|level| level.y);
+        data().map(|datum| datum.y).chain(levels).chain(lines.marks.iter().map(|mark| mark.y))
+    };
+    let (x, y) = if lines.agreement.is_some() {
+        let both = Scale::new(&lines.x, xs().chain(ys()), 5.0);
+        (both.clone(), both)
+    } else {
+        let intervals = (canvas.width() / 90.0).max(5.0);
+        (Scale::new(&lines.x, xs(), intervals), Scale::new(&lines.y, ys(), 5.0))
+    };
+    let height = (canvas.width() * 0.42).max(220.0);
+    let y = y.ticked(height, false);
+    let (left, right) =
+        (canvas.left + y.widest_label().min(canvas.width() / 2.0) + 8.0, canvas.right - 12.0);
+    let area = Area { left, top: 0.0, right, bottom: height };
+    Frame { area, x: x.ticked(right - left, true), y }
+}
+
 impl<'a> Plot<'a> {
     fn new(canvas: &Canvas, lines: &'a Lines) -> Self {
-        let data = || lines.series.iter().flat_map(|series| &series.points);
-        let xs = || {
-            let spans = lines.spans.iter().flat_map(|span| [span.from, span.to]);
-            data().map(|datum| datum.x).chain(spans).chain(lines.marks.iter().map(|mark| mark.x))
-        };
-        let ys = || {
-            let levels = lines.levels.iter().map(|level| level.y);
-            data().map(|datum| datum.y).chain(levels).chain(lines.marks.iter().map(|mark| mark.y))
-        };
-        let (x, y) = if lines.agreement.is_some() {
-            let both = Scale::new(&lines.x, xs().chain(ys()), 5.0);
-            (both.clone(), both)
-        } else {
-            let intervals = (canvas.width() / 90.0).max(5.0);
-            (Scale::new(&lines.x, xs(), intervals), Scale::new(&lines.y, ys(), 5.0))
-        };
         let rule = |series: &'a Series| match &series.style {
             Style::Rule(name) => Some(name.as_str()),
             _ => None,
@@ -71,20 +71,13 @@ impl<'a> Plot<'a> {
         let coloured = lines.series.iter().filter(|s| rule(s).is_none() || !s.group.is_empty());
         Self {
             lines,
-            area: Area { left: canvas.left, top: 0.0, right: canvas.right - 8.0, bottom: 0.0 },
-            x,
-            y,
+            frame: frame(canvas, lines),
             groups: distinct(coloured.map(|series| series.group.as_str())),
             rules: distinct(lines.series.iter().filter_map(rule)),
         }
     }
 
-    fn at(&self, x: f64, y: f64) -> Xy {
-        let Area { left, top, right, bottom } = self.area;
-        (left + self.x.share(x) * (right - left), bottom - self.y.share(y) * (bottom - top))
-    }
-
-    fn colour(&self, series: &Series) -> &'static str {
+    fn colour(&self, series: &Series) -> RGBColor {
         match series.style {
             Style::Rule(_) if series.group.is_empty() => MUTED,
             _ => self.groups.iter().position(|&group| group == series.group).map_or(MUTED, colour),
@@ -92,7 +85,7 @@ impl<'a> Plot<'a> {
     }
 
     fn pattern(&self, rule: &str) -> usize {
-        self.rules.iter().position(|&name| name == rule).unwrap_or(0)
+        self.rules.iter().position(|&name| name == rule).unwrap_or(0) % DASHES.len()
     }
 
     /// Colours stand for groups and shapes for sources, so each is explained only once.
@@ -135,26 +128,25 @@ impl<'a> Plot<'a> {
                 continue;
             }
             named.push(label);
-            let label = shortened(label, self.area.right - self.area.left);
+            let label = shortened(label, self.frame.area.right - self.frame.area.left);
             let width = text_width(&label);
-            let x = self.at(*from, 0.0).0.min(canvas.right - width);
+            let x = self.frame.at(*from, 0.0).0.min(canvas.right - width);
             let row = row_ends.iter().position(|&end| end < x).unwrap_or(row_ends.len());
             row_ends.resize(row_ends.len().max(row + 1), 0.0);
             row_ends[row] = x + width + 8.0;
             let y = canvas.y + (row as f64 + 0.5) * LINE;
-            canvas.text((x, y), Anchor::Start, &fill(INK), &label);
+            canvas.text((x, y), Anchor::Left, &font(12.0, INK), &label);
         }
         canvas.y += row_ends.len() as f64 * LINE;
     }
 
-    fn draw_data(&self, canvas: &mut Canvas) {
-        let mut labeller = Labeller::new(self.area);
-        canvas.clipped(self.area.grown(1.5), |canvas| {
-            self.draw_backdrop(canvas);
-            for series in &self.lines.series {
-                self.draw_line(canvas, series, &mut labeller);
-            }
-        });
+    fn draw_data(&self, canvas: &Canvas) {
+        let frame = &self.frame;
+        let mut labeller = Labeller::new(frame.area);
+        self.draw_backdrop(canvas);
+        for series in &self.lines.series {
+            self.draw_line(canvas, series, &mut labeller);
+        }
         // Measurements go on top of every line's dots.
         let (lines, marks): (Vec<_>, Vec<_>) =
             self.lines.series.iter().partition(|series| series.style == Style::Simulated);
@@ -162,59 +154,77 @@ impl<'a> Plot<'a> {
             self.draw_points(canvas, series, &mut labeller);
         }
         for level in self.lines.levels.iter().filter(|level| level.y.is_finite()) {
-            let y = self.at(0.0, level.y).1;
-            canvas.path(&[(self.area.left, y), (self.area.right, y)], &stroke(INK, 1.0));
-            labeller.along_level(canvas, y, &level.label);
+            let line = [frame.x.scale.low.min(0.0), frame.x.scale.high].map(|x| (x, level.y));
+            drawn(frame.on(canvas.ground).draw_series(LineSeries::new(line, stroke(INK, 1.0))));
+            labeller.along_level(canvas, frame.at(0.0, level.y).1, &level.label);
         }
         for mark in self.lines.marks.iter().filter(|mark| (mark.x + mark.y).is_finite()) {
-            let centre = self.at(mark.x, mark.y);
-            canvas.circle(centre, 7.5, &stroke(INK, 1.5));
+            let centre = frame.at(mark.x, mark.y);
+            Symbol::Ring.draw(canvas, centre, INK);
             labeller.beside_point(canvas, centre, &mark.label);
         }
     }
 
-    fn draw_backdrop(&self, canvas: &mut Canvas) {
-        for span in &self.lines.spans {
-            let (left, right) = (self.at(span.from, 0.0).0, self.at(span.to, 0.0).0);
-            canvas.rect(Area { left, right: right.max(left + 2.0), ..self.area }, &band(MUTED));
-        }
+    fn draw_backdrop(&self, canvas: &Canvas) {
+        let (x, y) = (&self.frame.x.scale, &self.frame.y.scale);
+        let mut chart = self.frame.on(canvas.ground);
+        let thinnest = 2.0 / (self.frame.area.right - self.frame.area.left);
+        drawn(chart.draw_series(self.lines.spans.iter().map(|span| {
+            let to = span.to.max(x.value(x.share(span.from) + thinnest));
+            Rectangle::new([(span.from, y.high), (to, y.low.min(0.0))], band(MUTED))
+        })));
         if let Some(tolerance) = self.lines.agreement {
-            let edge = |factor: f64| [self.x.low, self.x.high].map(|x| self.at(x, x * factor));
-            let ([a, b], [d, c]) = (edge(1.0 + tolerance), edge(1.0 - tolerance));
-            canvas.path(&[a, b, c, d], &band(MUTED));
-            canvas.path(&edge(1.0), &stroke(MUTED, 1.0));
+            let (more, less, low, high) = (1.0 + tolerance, 1.0 - tolerance, x.low, x.high);
+            let corners = [
+                (low, low),
+                (low, low * more),
+                (high / more, high),
+                (high, high),
+                (high, high * less),
+                (low / less, low),
+            ];
+            drawn(chart.draw_series([Polygon::new(corners, band(MUTED))]));
+            drawn(
+                chart.draw_series(LineSeries::new([(low, low), (high, high)], stroke(MUTED, 1.0))),
+            );
         }
     }
 
-    fn draw_line(&self, canvas: &mut Canvas, series: &Series, labeller: &mut Labeller) {
+    fn draw_line(&self, canvas: &Canvas, series: &Series, labeller: &mut Labeller) {
         let colour = self.colour(series);
-        let paint = match &series.style {
-            Style::Simulated => stroke(colour, 2.0),
-            Style::Rule(name) => dashed(colour, self.pattern(name)),
+        let (layer, style) = match &series.style {
+            Style::Simulated => (canvas.ground, stroke(colour, 2.0)),
+            Style::Rule(name) => (&canvas.dashed[self.pattern(name)], stroke(colour, 1.5)),
             _ => return,
         };
+        let mut chart = self.frame.on(layer);
         for run in series.points.split(|datum| !is_drawn(datum)).filter(|run| run.len() > 1) {
-            let edge = |side: f64| run.iter().map(move |d| self.at(d.x, d.y + side * d.interval));
+            let edge = |side: f64| run.iter().map(move |d| (d.x, d.y + side * d.interval));
             if run.iter().any(|datum| datum.interval > 0.0) {
-                canvas.path(&edge(1.0).chain(edge(-1.0).rev()).collect::<Vec<_>>(), &band(colour));
+                let outline: Vec<_> = edge(1.0).chain(edge(-1.0).rev()).collect();
+                drawn(chart.draw_series([Polygon::new(outline, band(colour))]));
             }
-            let line: Vec<_> = edge(0.0).collect();
-            canvas.path(&line, &paint);
-            labeller.avoid_line(&line);
+            for part in
+                self.frame.visible(&Vec::from_iter(run.iter().map(|datum| (datum.x, datum.y))))
+            {
+                labeller
+                    .avoid_line(&Vec::from_iter(part.iter().map(|&(x, y)| self.frame.at(x, y))));
+                drawn(chart.draw_series(LineSeries::new(part, style)));
+            }
         }
     }
 
-    fn draw_points(&self, canvas: &mut Canvas, series: &Series, labeller: &mut Labeller) {
+    fn draw_points(&self, canvas: &Canvas, series: &Series, labeller: &mut Labeller) {
         if matches!(series.style, Style::Rule(_)) {
             return;
         }
         let dotted = series.style != Style::Simulated || series.points.len() <= MOST_DOTS;
         for run in series.points.split(|datum| !is_drawn(datum)) {
             for datum in run {
-                let centre = self.at(datum.x, datum.y);
+                let centre = self.frame.at(datum.x, datum.y);
                 let special = Symbol::of_style(&series.style).or(datum.flag.map(Symbol::of_flag));
                 let shown = dotted || special.is_some() || run.len() == 1;
-                if shown && self.area.grown(2.0).holds(centre) {
+                if shown && self.frame.area.grown(2.0).holds(centre) {
                     let symbol = special.map_or(Symbol::Dot, |(symbol, _)| symbol);
                     symbol.draw(canvas, centre, self.colour(series));
                     labeller.avoid_point(centre);

@@ -2,7 +2,8 @@
 
 use libm::{log2, log10, pow};
 
-use super::canvas::text_width;
+use super::frame::Ruler;
+use super::text::text_width;
 use crate::{Axis, Unit};
 
 /// Data whose largest value is this many times its smallest gets a logarithmic axis.
@@ -54,6 +55,24 @@ impl Scale {
         Self { low, high: high.max(max), log: false, step, zero_gap: 0.0, unit }
     }
 
+    pub fn up_to(high: f64) -> Self {
+        Self { low: 0.0, high, log: false, step: high, zero_gap: 0.0, unit: Unit::Count }
+    }
+
+    /// The name of an axis on this scale.
+    pub fn name(&self, axis: &Axis) -> String {
+        format!("{}{}", axis.label, if self.log { " (log scale)" } else { "" })
+    }
+
+    /// The inverse of [`Scale::share`].
+    pub fn value(&self, share: f64) -> f64 {
+        if self.log {
+            self.low * pow(self.high / self.low, (share - self.zero_gap) / (1.0 - self.zero_gap))
+        } else {
+            self.low + share * (self.high - self.low)
+        }
+    }
+
     /// From 0 at the start of the axis to 1 at its end.
     pub fn share(&self, value: f64) -> f64 {
         let share = if !self.log {
@@ -68,21 +87,22 @@ impl Scale {
     }
 
     /// The densest round ticks whose labels do not touch on an axis of this length.
-    pub fn ticks(&self, length: f64, horizontal: bool) -> Vec<(f64, String)> {
+    pub fn ticked(self, length: f64, horizontal: bool) -> Ruler {
         let room = |label: &str| if horizontal { text_width(label) / 2.0 + 6.0 } else { 11.0 };
         let mut ticks = Vec::new();
         for values in self.candidates() {
-            let labelled = |value| (self.share(value), self.unit.tick(value, self.high));
+            let labelled = |value| (value, self.unit.tick(value, self.high));
             let zero = (self.zero_gap > 0.0).then_some(0.0);
             ticks = zero.into_iter().chain(values).map(labelled).collect();
             let apart = |pair: &[(f64, String)]| {
-                (pair[1].0 - pair[0].0) * length >= room(&pair[0].1) + room(&pair[1].1)
+                (self.share(pair[1].0) - self.share(pair[0].0)) * length
+                    >= room(&pair[0].1) + room(&pair[1].1)
             };
             if ticks[zero.iter().len()..].windows(2).all(apart) {
                 break;
             }
         }
-        ticks
+        Ruler { scale: self, ticks }
     }
 
     fn candidates(&self) -> Vec<Vec<f64>> {
@@ -127,7 +147,8 @@ mod tests {
 
     fn labels(unit: Unit, values: &[f64], length: f64) -> String {
         let scale = Scale::new(&Axis::new("", unit), values.iter().copied(), 5.0);
-        let labels: Vec<_> = scale.ticks(length, true).into_iter().map(|tick| tick.1).collect();
+        let labels: Vec<_> =
+            scale.ticked(length, true).ticks.into_iter().map(|tick| tick.1).collect();
         labels.join("|")
     }
 
