@@ -83,16 +83,26 @@ impl<'a> Figure<'a> {
 
     pub fn axis(self) -> Axis {
         let label = match self.metric {
-            Metric::Throughput => "Commands a second".into(),
-            Metric::KeysPerSecond => "Keys a second".into(),
-            Metric::ErrorRate => "Share of calls that fail".into(),
-            Metric::PoolInUse => "Connections in use in one instance".into(),
-            Metric::Dials => "Connections that clients tried to open".into(),
-            Metric::DuplicateWrites => "Writes that ran twice".into(),
-            Metric::Connections => "Connections to the busiest shard".into(),
-            Metric::CommandsPerRead => "Commands in each read".into(),
-            _ if self.unit() == Unit::Share => "Share of one core".into(),
-            metric => Self::from(metric).title(),
+            Metric::Throughput => "Commands a second",
+            Metric::KeysPerSecond => "Keys a second",
+            Metric::LatencyMean | Metric::LatencyP50 | Metric::LatencyP99 | Metric::LatencyP999 => {
+                "From a call's start to its last reply"
+            }
+            Metric::RoundTripMean | Metric::RoundTripP50 | Metric::RoundTripP99 => {
+                "From the write to the first reply"
+            }
+            Metric::PoolWaitMean | Metric::PoolWaitP99 => "Wait for a connection",
+            Metric::ErrorRate => "Share of calls that fail",
+            Metric::PoolInUse => "Connections in use in one instance",
+            Metric::Dials => "Connections that clients tried to open",
+            Metric::DuplicateWrites => "Writes that ran twice",
+            Metric::ClientCpu | Metric::ProxyCpu | Metric::ProxyCpuTotal | Metric::ServerCpu => {
+                "Share of one core"
+            }
+            Metric::Connections => "Connections to the busiest shard",
+            Metric::CommandsPerRead => "Commands in each read",
+            Metric::OutputBuffer => "Unsent replies on one shard",
+            Metric::Memory => "Data, connections and unsent replies",
         };
         let axis = Axis::new(label, self.unit());
         if self.unit() == Unit::Share { axis.linear() } else { axis }

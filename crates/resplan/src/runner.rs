@@ -19,7 +19,7 @@ impl Engine {
     pub fn run(self, scenario: &Scenario) -> Result<Point> {
         match self {
             Self::Fast => Ok(resplan_engine::run(scenario)),
-            Self::Turmoil => anyhow::bail!("the turmoil engine is not built yet"),
+            Self::Turmoil => Ok(resplan_netsim::run(scenario)?),
         }
     }
 }

@@ -93,8 +93,12 @@ impl<'a> Plot<'a> {
         let all = &self.lines.series;
         let mut legend = Legend::default();
         for (index, &group) in self.groups.iter().enumerate() {
-            let has_line = all.iter().any(|s| s.group == group && s.style == Style::Simulated);
-            legend.add(if has_line { Symbol::Line } else { Symbol::Dot }, colour(index), group);
+            let own =
+                || all.iter().filter(|series| series.group == group && !series.points.is_empty());
+            let has_line = own().any(|series| series.style == Style::Simulated);
+            if own().next().is_some() {
+                legend.add(if has_line { Symbol::Line } else { Symbol::Dot }, colour(index), group);
+            }
         }
         let neutral = if self.groups.len() == 1 { colour(0) } else { MUTED };
         let simulated = || all.iter().filter(|series| series.style == Style::Simulated);

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 /// Prints a line. A closed pipe is no error: the work and its exit status still count.
 pub fn print(text: impl Display) -> Result<()> {
-    match writeln!(io::stdout(), "{text}") {
+    match writeln!(io::stdout(), "{}", inert(text)) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),
     }
@@ -43,5 +43,10 @@ pub fn print_error(error: &anyhow::Error) {
 /// Prints a line to standard error.
 pub fn print_note(text: impl Display) {
     // There is nowhere left to report a failure to write there.
-    let _ = writeln!(io::stderr(), "{text}");
+    let _ = writeln!(io::stderr(), "{}", inert(text));
+}
+
+/// A title or a label must not carry commands to the terminal.
+fn inert(text: impl Display) -> String {
+    text.to_string().replace(|c: char| c.is_ascii_control() && !matches!(c, '\n' | '\t'), " ")
 }

@@ -29,8 +29,8 @@ pub struct Args {
     /// Scenario files, or folders of them
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
     /// The simulator to run
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub engine: Engine,
     /// Override a key, and take it out of the sweep
     #[arg(long = "set", value_name = "KEY=VALUE")]
@@ -81,11 +81,11 @@ impl Args {
             .filter_map(|outcome| outcome.inspect_err(&mut refuse).ok())
             .collect();
 
+        if !self.json && !self.quiet {
+            summarise(&outcomes)?;
+        }
         let mut has_missed = false;
         for outcome in &outcomes {
-            if !self.json && !self.quiet {
-                summarise(outcome, outcomes.len() == 1)?;
-            }
             if let Some(Err(error)) = &outcome.written {
                 refuse(error);
             }
@@ -167,21 +167,28 @@ fn run_study<'a>(study: &'a Study, runner: &Runner, out: Option<&Path>) -> Resul
         .with_context(|| format!("cannot simulate {name}"))
 }
 
-fn summarise(Outcome { results, written }: &Outcome, in_full: bool) -> Result<()> {
-    let study = results.study;
-    print(&study.file.title)?;
-    if in_full {
-        let table = results_table(&study.layout, &results.runs);
-        print("")?;
-        print_table(&table.header, &table.rows)?;
-        print("")?;
-    }
-    match written {
-        Some(Ok((answer, page))) => {
-            print(format!("  {answer}\n  {}{}", page.display(), if in_full { "" } else { "\n" }))
+/// Each answer, and a table: of the points of one scenario, or else of the scenarios.
+fn summarise(outcomes: &[Outcome]) -> Result<()> {
+    let mut rows = Vec::new();
+    for Outcome { results, written } in outcomes {
+        let Some(Ok((answer, page))) = written else { continue };
+        let (study, page) = (results.study, page.display().to_string());
+        print(format!("{}\n  {answer}\n", study.file.title))?;
+        if outcomes.len() == 1 {
+            let table = results_table(&study.layout, &results.runs);
+            print_table(&table.header, &table.rows)?;
+            return print(format!("\nReport: {page}"));
         }
-        _ => Ok(()),
+        let saturated = results.points().filter(|point| point.calls.saturated).count();
+        rows.push(vec![
+            study.file.name.clone(),
+            results.runs.len().to_string(),
+            saturated.to_string(),
+            page,
+        ]);
     }
+    let header = ["Scenario", "Points", "Saturated", "Report"].map(String::from);
+    if rows.is_empty() { Ok(()) } else { print_table(&header, &rows) }
 }
 
 /// The points of several scenarios each say which they belong to.

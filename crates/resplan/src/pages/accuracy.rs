@@ -32,11 +32,17 @@ fn compared<'a>(evidence: &Evidence<'a>) -> Vec<Figure<'a>> {
         .unwrap_or_else(|| measured(all.collect()))
 }
 
+/// The rows that no fit saw or, if there are none, all.
+fn judging<'a>(evidence: &'a Evidence) -> impl Iterator<Item = &'a Observation<'a>> {
+    let all_fitted = evidence.observations.iter().all(Observation::is_fitted);
+    evidence.observations.iter().filter(move |seen| all_fitted || !seen.is_fitted())
+}
+
 /// Each observation of a figure with the size of its relative error, the smallest first.
 fn errors<'a>(evidence: &'a Evidence, figure: Figure) -> Vec<(f64, &'a Observation<'a>)> {
     let path = figure.path();
     let error = |seen: &Observation| (figure.value(&seen.run) / seen.value(&path) - 1.0).abs();
-    let all = evidence.observations.iter().map(|seen| (error(seen), seen));
+    let all = judging(evidence).map(|seen| (error(seen), seen));
     let mut errors: Vec<_> = all.filter(|(error, _)| error.is_finite()).collect();
     errors.sort_by(|a, b| a.0.total_cmp(&b.0));
     errors
@@ -46,17 +52,17 @@ fn median(errors: &[(f64, &Observation)]) -> String {
     Unit::Share.format(errors[(errors.len() - 1) / 2].0.midpoint(errors[errors.len() / 2].0))
 }
 
-fn counted<'a>(observations: impl Iterator<Item = &'a Observation<'a>>) -> String {
-    let (published, measured): (Vec<_>, Vec<_>) =
-        observations.partition(|seen| seen.is_published());
-    let counts = [(measured.len(), "measured"), (published.len(), "published")];
+fn counted(evidence: &Evidence, observations: &[&Observation]) -> String {
+    let published = observations.iter().filter(|seen| seen.is_published()).count();
+    let counts = [(observations.len() - published, "measured"), (published, "published")];
     let parts = counts.iter().filter(|(count, _)| *count > 0);
     let parts: Vec<_> = parts.map(|(count, source)| format!("{count} {source}")).collect();
-    format!(
-        "{} point{}",
-        listed(&parts),
-        if measured.len() + published.len() == 1 { "" } else { "s" }
-    )
+    let which = match evidence.observations.iter().any(Observation::is_fitted) {
+        true if observations[0].is_fitted() => " that the profile was fitted to",
+        true => " that the fit never saw",
+        false => "",
+    };
+    format!("{} point{}{which}", listed(&parts), if observations.len() == 1 { "" } else { "s" })
 }
 
 fn setting(evidence: &Evidence, seen: &Observation) -> String {
@@ -72,7 +78,7 @@ fn setting(evidence: &Evidence, seen: &Observation) -> String {
 pub fn caption(evidence: &Evidence, figure: Figure) -> String {
     let errors = errors(evidence, figure);
     let Some((_, worst)) = errors.last() else { return String::new() };
-    let points = counted(errors.iter().map(|(_, seen)| *seen));
+    let points = counted(evidence, &Vec::from_iter(errors.iter().map(|(_, seen)| *seen)));
     let off = deviation(figure.value(&worst.run), worst.value(&figure.path()));
     if errors.len() == 1 {
         return format!("Against {points} the error is {off}.");
@@ -92,8 +98,10 @@ pub fn findings(evidence: &Evidence) -> Vec<String> {
         .map(|figure| format!("{} on {}", median(&errors(evidence, figure)), figure.noun()))
         .collect();
     if !medians.is_empty() {
-        let points = counted(evidence.observations.iter());
-        findings.push(format!("Against {points}, the median error is {}.", listed(&medians)));
+        let observations = Vec::from_iter(judging(evidence));
+        let error = if observations.len() == 1 { "error" } else { "median error" };
+        let points = counted(evidence, &observations);
+        findings.push(format!("Against {points}, the {error} is {}.", listed(&medians)));
     }
     if !evidence.checks.is_empty() {
         let gaps = CHECKED.map(Figure::from).map(|figure| {

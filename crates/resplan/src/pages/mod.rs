@@ -57,6 +57,8 @@ pub fn report(results: &Results, runner: &Runner) -> Result<Report> {
         }
     }
 
+    warnings.dedup();
+
     let answer = answer::answer(&evidence, runner)?;
     let kind =
         if evidence.question == Question::Incident { Kind::Incident } else { Kind::Simulation };

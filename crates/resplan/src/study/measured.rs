@@ -34,6 +34,11 @@ impl Observation<'_> {
         self.file.provenance.iter().any(|line| line.trim().to_lowercase().starts_with("published"))
     }
 
+    /// Whether the profile was fitted to this row, so that its error says little.
+    pub fn is_fitted(&self) -> bool {
+        self.row.note.to_lowercase().starts_with("fitted")
+    }
+
     /// NaN if it was not measured.
     pub fn value(&self, path: &str) -> f64 {
         self.row.results.get(path).copied().unwrap_or(f64::NAN)

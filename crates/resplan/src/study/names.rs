@@ -10,11 +10,13 @@ const NAMES: &[(&str, &str, &str)] = &[
     ("workload.callers", "Callers", "{} callers"),
     (".pipeline", "Pipeline depth", "pipeline {}"),
     (".value", "Value size", "{} values"),
-    (".share", "Share of calls", "{} of calls"),
+    (".share", "Share of calls", "a share of {}"),
+    (".command", "Command", "{}"),
     ("client.instances", "Client instances", "{} instances"),
     ("client.timeout", "Timeout", "a timeout of {}"),
     ("client.pool.max", "Pool size", "a pool of {}"),
     ("network.rtt", "RTT", "RTT {}"),
+    ("proxy.mode", "Proxy", "{} proxy links"),
     ("proxy.instances", "Proxies", "{} proxies"),
     ("proxy.connections", "Shared links", "{} links"),
     ("server.shards", "Shards", "{} shards"),
@@ -77,6 +79,7 @@ impl<'a> Key<'a> {
         let cell = self.cell(value, scenario);
         let Some((_, phrase)) = self.known() else { return format!("{} = {cell}", self.0) };
         let phrase = match phrase.strip_suffix('s') {
+            _ if cell == "none" => "no proxy".into(),
             Some(one) if cell == "1" => one.replace("proxie", "proxy"),
             _ => phrase.into(),
         };

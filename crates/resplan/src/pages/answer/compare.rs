@@ -7,6 +7,9 @@ use crate::figure::Figure;
 use crate::pages::{Evidence, listed};
 use crate::study::Run;
 
+/// A smaller difference is a tie, however quiet the runs.
+const LEAST_DIFFERENCE: f64 = 0.01;
+
 /// An alternative beside the first, with every other setting alike.
 struct Pair<'a> {
     base: &'a Run,
@@ -36,12 +39,18 @@ pub fn answer(evidence: &Evidence) -> Option<Answer> {
     ranked.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
     let best = ranked.first()?;
 
-    let mut answer = Answer::led_by_first(ranked.iter().map(|pairs| comparison.describe(pairs)));
-    let advice = evidence.file.report.advice.map(|range| comparison.advice(best, range));
-    answer.sentence.extend(advice.map(|advice| format!(" {advice}")));
-    answer
-        .findings
-        .extend(ranked.iter().take(MOST_LINES).filter_map(|pairs| comparison.real(pairs)));
+    // Of two alternatives the answer tells both, and of more the best.
+    let mut leading = Vec::new();
+    let mut answer = Answer::default();
+    for (rank, pairs) in ranked.iter().enumerate().take(MOST_LINES) {
+        let is_leading = rank == 0 || ranked.len() == 2;
+        let sentences = if is_leading { &mut leading } else { &mut answer.findings };
+        sentences.push(comparison.describe(pairs));
+        let sentences = if ranked.len() == 1 { &mut leading } else { &mut answer.findings };
+        sentences.extend(comparison.real(pairs));
+    }
+    leading.extend(evidence.file.report.advice.map(|range| comparison.advice(best, range)));
+    answer.sentence = leading.join(" ");
     answer.findings.extend(objectives(evidence));
     if evidence.layout.x.is_some() {
         answer.findings.extend(limits(evidence));
@@ -94,6 +103,10 @@ impl<'a> Comparison<'a> {
         pair.ratio * (a * a + b * b).sqrt()
     }
 
+    fn is_tie(&self, pair: &Pair) -> bool {
+        (pair.ratio - 1.0).abs() <= self.interval(pair).max(LEAST_DIFFERENCE)
+    }
+
     fn describe(&self, pairs: &[Pair]) -> String {
         let figure = self.figure;
         let (title, base, other) =
@@ -102,10 +115,14 @@ impl<'a> Comparison<'a> {
         let ends = [pairs.iter().min_by(by_ratio), pairs.iter().max_by(by_ratio)];
         let [low, high] = ends.map(|end| end.unwrap_or(&pairs[0]));
         if pairs.len() > 1 {
-            let [low, high] = [low, high].map(|pair| {
-                format!("{} ({})", Unit::Times.format(pair.ratio), self.setting(pair.base))
-            });
-            return format!("{title} with {other} is from {low} to {high} that with {base}.");
+            let [least, most] = [low, high].map(|pair| Unit::Times.format(pair.ratio));
+            let [here, there] = [low, high].map(|pair| self.setting(pair.base));
+            if pairs.iter().all(|pair| self.is_tie(pair)) {
+                return format!("{title} with {other} ties with {base} at every setting.");
+            }
+            return format!(
+                "{title} with {other} is {least} to {most} that with {base}: lowest at {here}, and highest at {there}."
+            );
         }
         let [new, old] = [low.other, low.base].map(|run| figure.say(figure.value(run)));
         if [low.other, low.base].iter().any(|run| run.point.calls.saturated)
@@ -120,7 +137,7 @@ impl<'a> Comparison<'a> {
             });
             return format!("{title} {new} with {other}, and {old} with {base}.");
         }
-        if (low.ratio - 1.0).abs() <= self.interval(low) {
+        if self.is_tie(low) {
             return format!("{title} with {other} ties with {base}: {new} against {old}.");
         }
         format!(
@@ -138,7 +155,7 @@ impl<'a> Comparison<'a> {
             (0, all) => format!("holds at none of the {all} settings"),
             (some, all) => format!("holds at {some} of the {all} settings"),
         };
-        format!("The often quoted {low} to {high} {verdict}.")
+        format!("In simulation, the often quoted {low} to {high} {verdict}.")
     }
 
     /// Where both sides of a pair were measured: the run, the style, and the real and the simulated ratio.
@@ -190,6 +207,9 @@ impl<'a> Comparison<'a> {
         let base = self.name(evidence.runs.first()?);
         let ratio = Axis::new(format!("Ratio to {base}"), Unit::Times).linear();
         let mut plot = Lines::new(evidence.layout.x_axis()?, ratio);
+        // Empty lines hold each colour to the line that has it on the other charts.
+        let all = evidence.layout.lines.iter().take(MOST_LINES);
+        plot.series.extend(all.map(|line| Series::simulated(&line.label, [(0.0, 0.0); 0])));
         let lines =
             self.alternatives.iter().flat_map(|pairs| pairs.chunk_by(|a, b| a.lines == b.lines));
         for pairs in lines.take(MOST_LINES) {
