@@ -1,12 +1,14 @@
 //! Repository chores: one file for each task, with its `Args` and their `run`.
 
 mod bench;
+mod check;
+mod dist;
 mod fuzz;
 mod interop;
 mod repo;
 mod servers;
-mod soak;
 mod simulate;
+mod soak;
 
 use anyhow::Result;
 use clap::Parser;
@@ -16,6 +18,8 @@ use clap::Parser;
 #[command(bin_name = "cargo xtask")]
 enum Task {
     Simulate(simulate::Args),
+    Check(check::Args),
+    Dist(dist::Args),
     Bench(bench::Args),
     Interop(interop::Args),
     Soak(soak::Args),
@@ -25,6 +29,8 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Simulate(args) => args.run(),
+        Task::Check(args) => args.run(),
+        Task::Dist(args) => args.run(),
         Task::Bench(args) => args.run(),
         Task::Interop(args) => args.run(),
         Task::Soak(args) => args.run(),

@@ -1,5 +1,7 @@
 //! Every scenario into its report.
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use resplan::cli::{Status, simulate};
 
@@ -22,4 +24,10 @@ impl Args {
         ensure!(self.simulate.run()? != Status::BadInput, "not every scenario could be run");
         Ok(())
     }
+}
+
+/// Writes the report of each of the repository's scenarios.
+pub fn generate(out: &Path) -> Result<()> {
+    let (paths, out) = (vec![repo::root().join("scenarios")], Some(out.into()));
+    Args { simulate: simulate::Args { paths, out, quiet: true, ..Default::default() } }.run()
 }

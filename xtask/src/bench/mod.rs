@@ -1,6 +1,7 @@
 //! Benchmarks: one file for each, with a `run` that yields rows of figure, target and peer.
 
 mod codec;
+mod engine;
 mod harness;
 mod proxy;
 mod startup;
@@ -14,6 +15,10 @@ type Benchmark = fn(&Bench) -> Result<Vec<Row>>;
 #[rustfmt::skip]
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("startup", startup::run),
+    ("engine", engine::against_simpy),
+    ("scaling", engine::scaling),
+    ("turmoil", engine::turmoil),
+    ("fleet", engine::fleet),
     ("codec", codec::run),
     ("proxy", proxy::run),
 ];
