@@ -4,28 +4,23 @@ use std::io;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use resplan_net::Stream;
-use resplan_resp::{ByteQueue, Decoder, Value, encode};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::runtime::{Builder, Runtime};
+use resplan_net::{Peer, Stream};
+use resplan_resp::{Value, encode};
+use tokio::runtime::{Builder, LocalRuntime};
 
 use crate::Target;
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
-/// Well above the CLIENT LIST of a server with 100,000 clients.
-const LARGEST_REPLY: usize = 256 << 20;
 
 /// What a server said: a value, or the text of its error.
 pub type Reply = Result<Value, String>;
 
-pub(crate) struct Conversation {
-    stream: Box<dyn Stream>,
-    input: ByteQueue,
-}
+/// A connection that gives up on a silent server, and tells refusals from values.
+pub(crate) struct Conversation(Peer);
 
 impl Conversation {
     pub fn new(stream: Box<dyn Stream>) -> Self {
-        Self { stream, input: ByteQueue::default() }
+        Self(Peer::new(stream))
     }
 
     /// Connects, and checks that commands are accepted.
@@ -44,7 +39,7 @@ impl Conversation {
     }
 
     pub fn into_stream(self) -> Box<dyn Stream> {
-        self.stream
+        self.0.into_stream()
     }
 
     pub async fn call(&mut self, args: &[impl AsRef<[u8]>]) -> io::Result<Reply> {
@@ -55,42 +50,34 @@ impl Conversation {
     }
 
     pub async fn send(&mut self, requests: &[u8]) -> io::Result<()> {
-        let write = async {
-            self.stream.write_all(requests).await?;
-            self.stream.flush().await
-        };
-        tokio::time::timeout(REPLY_TIMEOUT, write).await?
+        patiently(self.0.send(requests)).await
     }
 
     pub async fn reply(&mut self) -> io::Result<Reply> {
-        let not_resp = |error| io::Error::other(format!("its reply is not RESP: {error}"));
-        let mut decoder = Decoder::default();
-        loop {
-            if let Some(frame) = decoder.decode(&self.input).map_err(not_resp)? {
-                let (value, size) = (Value::from_frame(frame), frame.bytes().len());
-                self.input.consume(size);
-                return Ok(match value.map_err(not_resp)? {
-                    Value::Error(text) => Err(String::from_utf8_lossy(&text).into()),
-                    value => Ok(value),
-                });
-            }
-            if self.input.len() > LARGEST_REPLY {
-                return Err(io::Error::other("its reply is larger than 256 MiB"));
-            }
-            let buffer = self.input.tail();
-            buffer.reserve(16 << 10);
-            let read = tokio::time::timeout(REPLY_TIMEOUT, self.stream.read_buf(buffer)).await;
-            if read.map_err(|_| io::Error::other("it gave no reply for 30 s"))?? == 0 {
-                return Err(io::Error::other("it closed the connection"));
-            }
-        }
+        Ok(match patiently(self.0.reply()).await? {
+            Value::Error(text) => Err(String::from_utf8_lossy(&text).into()),
+            value => Ok(value),
+        })
     }
+}
+
+async fn patiently<T>(exchange: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+    let outcome = tokio::time::timeout(REPLY_TIMEOUT, exchange).await;
+    outcome.map_err(|_| io::Error::other("it gave no reply for 30 s"))?.map_err(|error| match error
+        .kind()
+    {
+        io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset => {
+            io::Error::other("it closed the connection (if it expects TLS, write rediss://)")
+        }
+        io::ErrorKind::InvalidData => io::Error::other(format!("it is not Redis: {error}")),
+        _ => error,
+    })
 }
 
 /// A connection whose calls block, for code outside a runtime.
 pub struct Control {
     conversation: Conversation,
-    runtime: Runtime,
+    runtime: LocalRuntime,
     shown: String,
 }
 
@@ -109,6 +96,6 @@ impl Control {
 }
 
 /// Runs its tasks on the calling thread.
-pub(crate) fn runtime() -> io::Result<Runtime> {
-    Builder::new_current_thread().enable_all().build()
+pub(crate) fn runtime() -> io::Result<LocalRuntime> {
+    Builder::new_current_thread().enable_all().build_local(Default::default())
 }

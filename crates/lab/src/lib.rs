@@ -1,6 +1,7 @@
 //! Measures real servers and imports their dumps.
 
 mod control;
+pub mod measure;
 mod target;
 
 pub use control::{Control, Reply};

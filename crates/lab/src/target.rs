@@ -12,7 +12,6 @@ use resplan_net::real::Address;
 use resplan_scenario::Transport;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::client::Resumption;
-use tokio_rustls::rustls::crypto::ring::default_provider;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, ServerName};
 use tokio_rustls::rustls::{ClientConfig, RootCertStore};
@@ -124,13 +123,23 @@ impl Target {
         }
     }
 
-    pub fn address(&self) -> &Address {
+    pub(crate) fn address(&self) -> &Address {
         &self.address
     }
 
     /// The same server, reached through a relay that leaves the bytes alone.
-    pub fn through(&self, address: Address) -> Self {
+    pub(crate) fn through(&self, address: Address) -> Self {
         Self { address, ..self.clone() }
+    }
+
+    /// What a proxy at `address` is to its clients, who log in themselves.
+    pub(crate) fn behind_proxy(&self, address: Address) -> Self {
+        Self { tls: None, ..self.through(address) }
+    }
+
+    /// What the server is to that proxy.
+    pub(crate) fn anonymous(&self) -> Self {
+        Self { tls: self.tls.clone(), ..Self::at(self.address.clone()) }
     }
 
     /// Connects, logs in and selects the database.
@@ -181,7 +190,9 @@ fn connector(authority: Option<&Path>) -> Result<TlsConnector> {
     };
     roots.add_parsable_certificates(certificates);
     ensure!(!roots.is_empty(), "found no authority to trust: give a PEM file with --cacert");
-    let mut config = ClientConfig::builder_with_provider(default_provider().into())
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is quick to build")]
+    let provider = tokio_rustls::rustls::crypto::ring::default_provider();
+    let mut config = ClientConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
         .with_no_client_auth();

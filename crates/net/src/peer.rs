@@ -19,6 +19,10 @@ impl Peer {
         Self { stream, input: ByteQueue::default(), decoder: Decoder::default() }
     }
 
+    pub fn into_stream(self) -> Box<dyn Stream> {
+        self.stream
+    }
+
     pub async fn send(&mut self, bytes: impl AsRef<[u8]>) -> io::Result<()> {
         self.stream.write_all(bytes.as_ref()).await?;
         self.stream.flush().await

@@ -176,6 +176,19 @@ pub fn raise_open_file_limit() {
     let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }
 
+/// Ready at the next SIGINT or SIGTERM. Must be called inside a tokio runtime.
+pub fn watch_signals() -> io::Result<tokio::task::JoinHandle<()>> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // As a task of its own, the wait for a signal costs a pass next to nothing.
+    Ok(tokio::spawn(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    }))
+}
+
 /// Listens on `address` and runs a loop on this thread, until SIGINT or SIGTERM.
 pub fn run_until_signal(
     address: &Address,
@@ -183,15 +196,7 @@ pub fn run_until_signal(
 ) -> io::Result<()> {
     raise_open_file_limit();
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let (mut interrupt, mut terminate) =
-            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-        // As a task of its own, the wait for a signal costs a pass next to nothing.
-        let signalled = tokio::spawn(async move {
-            tokio::select! {
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
-            }
-        });
+        let signalled = watch_signals()?;
         let listener = address.bind().await?;
         let address = listener.address()?;
         tokio::select! {

@@ -2,6 +2,7 @@
 
 mod compare;
 mod completions;
+mod measure;
 mod output;
 mod proxy;
 mod serve;
@@ -35,6 +36,7 @@ pub struct Cli {
 enum Command {
     Simulate(simulate::Args),
     Compare(compare::Args),
+    Measure(measure::Args),
     Serve(serve::Args),
     Proxy(proxy::Args),
     Completions(completions::Args),
@@ -46,6 +48,7 @@ impl Cli {
         match self.command {
             Command::Simulate(args) => args.run(),
             Command::Compare(args) => args.run(),
+            Command::Measure(args) => args.run(),
             Command::Serve(args) => args.run(),
             Command::Proxy(args) => args.run(),
             Command::Completions(args) => args.run(),

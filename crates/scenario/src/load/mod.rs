@@ -9,6 +9,7 @@ mod document;
 mod event;
 mod fault;
 mod overrides;
+mod settings;
 mod source;
 mod sweep;
 
