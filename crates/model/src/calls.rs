@@ -44,6 +44,18 @@ pub enum Payload {
     None,
 }
 
+impl Payload {
+    /// `command` is in upper case.
+    pub fn of(command: &str) -> Self {
+        let writes = lookup(command.as_bytes()).is_some_and(|known| known.writes);
+        match () {
+            () if CARRY_NO_VALUE.contains(&command) => Self::None,
+            () if writes && !RETURN_A_VALUE.contains(&command) => Self::Sent,
+            () => Self::Returned,
+        }
+    }
+}
+
 /// A `[calls.NAME]` table, ready to draw from.
 #[derive(Clone, Debug)]
 pub struct CallKind {
@@ -158,11 +170,7 @@ impl CallKind {
         let name = call.command.as_str();
         let known = lookup(name.as_bytes());
         let writes = known.is_some_and(|command| command.writes);
-        let payload = match () {
-            () if CARRY_NO_VALUE.contains(&name) => Payload::None,
-            () if writes && !RETURN_A_VALUE.contains(&name) => Payload::Sent,
-            () => Payload::Returned,
-        };
+        let payload = Payload::of(name);
         let named_keys =
             if NAME_EACH_KEY.contains(&name) { call.keys } else { u32::from(name != "PING") };
         let values = if payload == Payload::Sent { call.keys } else { 0 };

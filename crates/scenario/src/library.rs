@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::error::suggest;
 use crate::load::{Fault, decode, fill, parse_value, plain_word};
-use crate::{Client, Quantity, Unit};
+use crate::{Client, Quantity, Time, Unit};
 
 /// The cores that a library which sizes its pool by them is taken to see, without `client.cores`.
 const ASSUMED_CORES: u32 = 4;
@@ -33,6 +33,10 @@ pub struct Library {
     aliases: Vec<String>,
     /// Sets `pool.max` from `client.cores`.
     max_per_core: Option<u32>,
+    /// Sets `pool.max_wait` to `client.timeout` and this much more.
+    wait_past_timeout: Option<Time>,
+    /// Sets `dead_after` to this many times `client.timeout`.
+    dead_after_timeouts: Option<u64>,
     /// A `[client]` table.
     defaults: Value,
     /// How the language starts a comment.
@@ -133,6 +137,14 @@ pub(crate) fn apply(client: &mut Value) -> Result<(), Fault> {
     if let Some(per_core) = library.max_per_core {
         let cores = decode::<Option<u32>>(&client["cores"]).ok().flatten().unwrap_or(ASSUMED_CORES);
         fill(client, &json!({ "pool": { "max": per_core.saturating_mul(cores) } }));
+    }
+    if let Ok(Some(Time(timeout))) = decode(&client["timeout"]) {
+        if let Some(Time(more)) = library.wait_past_timeout {
+            fill(client, &json!({ "pool": { "max_wait": Time(timeout + more) } }));
+        }
+        if let Some(times) = library.dead_after_timeouts {
+            fill(client, &json!({ "dead_after": Time(timeout * times) }));
+        }
     }
     fill(client, &library.defaults);
     Ok(())

@@ -128,8 +128,13 @@ pub(crate) fn better_key(unknown: &[String]) -> Option<String> {
         closest(&unknown.join("."), candidates.iter().map(|key| key.join(".")))
             .filter(|_| !is_real_table)
     };
+    let is_near = moved.as_ref().is_some_and(|key| shared_names(key) > 0);
     let moved = moved.map(|key| key.join("."));
-    if is_real_table { moved.or(sibling) } else { respelt().or(moved) }
+    match is_real_table {
+        true if is_near => moved,
+        true => sibling.or(moved),
+        false => respelt().or(moved),
+    }
 }
 
 /// The words that an enum accepts.

@@ -5,14 +5,18 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::limits::grouped;
 use crate::load::Source;
 use crate::{Error, Result};
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// The header is among this many lines, comments aside.
 const HEADER_WITHIN: usize = 50;
+const MAX_COLUMNS: usize = 2_000;
+const MAX_CELLS: usize = 10_000_000;
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
-const NOT_MEASURED: [&str; 8] = ["-", "–", "—", "n/a", "#n/a", "na", "null", "undefined"];
+const NOT_MEASURED: [&str; 10] =
+    ["-", "–", "—", "n/a", "#n/a", "na", "nan", "-nan", "null", "undefined"];
 
 pub struct Sheet {
     pub(crate) source: Arc<Source>,
@@ -77,27 +81,50 @@ fn is_comment(line: &str) -> bool {
         .is_some_and(|rest| !rest.starts_with("N/A"))
 }
 
+/// The lines among which the table starts, each with its offset.
+fn opening_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.split_inclusive('\n')
+        .scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)))
+        .filter(|(_, line)| !is_comment(line) && line.contains(char::is_alphanumeric))
+        .take(HEADER_WITHIN)
+}
+
+fn cells(line: &str, separator: u8) -> Vec<Cell> {
+    records(line, 0, separator).next().unwrap_or_default()
+}
+
 impl Sheet {
     /// The header is the first line in which `score` finds anything, split by the separator that
     /// scores highest. `None` if there is no such line.
     pub fn parse(name: &str, text: &str, score: impl Fn(&[Cell]) -> usize) -> Option<Result<Self>> {
-        let starts = text
-            .split_inclusive('\n')
-            .scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)));
-        let mut lines = starts
-            .filter(|(_, line)| !is_comment(line) && !line.trim().is_empty())
-            .take(HEADER_WITHIN);
-        let (start, separator) = lines.find_map(|(start, line)| {
-            let scored = SEPARATORS.map(|separator| {
-                (records(line, 0, separator).next().map_or(0, |cells| score(&cells)), separator)
-            });
+        let (start, separator) = opening_lines(text).find_map(|(start, line)| {
+            let scored = SEPARATORS.map(|separator| (score(&cells(line, separator)), separator));
             let (best, separator) = scored.into_iter().rev().max_by_key(|(score, _)| *score)?;
             (best > 0).then_some((start, separator))
         })?;
-        Some(Self::read(Source { name: name.into(), text: text.into() }, start, separator))
+        Some(Self::read(Source { name: name.into(), text: text.into() }, start, separator, true))
     }
 
-    fn read(source: Source, start: usize, separator: u8) -> Result<Self> {
+    /// For a table whose columns may have any names, or none: its rows start at the first line
+    /// that `is_row`. The line above is the header if it has several cells; else the header is blank.
+    pub fn from_rows(
+        name: &str,
+        text: &str,
+        is_row: impl Fn(&[Cell]) -> bool,
+    ) -> Option<Result<Self>> {
+        let lines: Vec<_> = opening_lines(text).collect();
+        let (first, separator) = lines.iter().enumerate().find_map(|(index, (_, line))| {
+            // The comma comes last, since it may be a decimal mark.
+            let fits = |separator: &u8| is_row(&cells(line, *separator));
+            Some((index, SEPARATORS.into_iter().rev().find(fits)?))
+        })?;
+        let header = lines[..first].last().filter(|(_, line)| cells(line, separator).len() > 1);
+        let (start, _) = header.unwrap_or(&lines[first]);
+        let source = Source { name: name.into(), text: text.into() };
+        Some(Self::read(source, *start, separator, header.is_some()))
+    }
+
+    fn read(source: Source, start: usize, separator: u8, has_header: bool) -> Result<Self> {
         let unpadded = |line: &str| {
             line.trim_end_matches([separator as char, ' '])
                 .trim_matches('"')
@@ -112,11 +139,23 @@ impl Sheet {
             .collect();
         let mut rows = records(&source.text, start, separator)
             .filter(|row| row.first().is_some_and(|cell| !is_comment(&cell.text)));
-        let header = rows.next().unwrap_or_default();
+        let mut header = rows.by_ref().take(has_header.into()).next().unwrap_or_default();
         let repeats_header = |row: &Vec<Cell>| {
             row.iter().map(|cell| &cell.text).eq(header.iter().map(|cell| &cell.text))
         };
         let mut rows: Vec<_> = rows.filter(|row| !repeats_header(row)).collect();
+        if !has_header {
+            header.resize(rows.iter().map(Vec::len).max().unwrap_or(0), Cell::default());
+        }
+        if header.len() > MAX_COLUMNS || header.len() * rows.len() > MAX_CELLS {
+            let limits = format!(
+                "{} columns and {} cells",
+                grouped(MAX_COLUMNS as u64),
+                grouped(MAX_CELLS as u64)
+            );
+            return Err(Error::new(format!("{} is past the limit of {limits}", source.name))
+                .help("export fewer series, or a shorter period"));
+        }
         if let Some(extra) = rows.iter().find_map(|row| row.get(header.len())) {
             return Err(Error::new(format!(
                 "this row has more cells than the header's {}",

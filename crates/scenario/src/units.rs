@@ -4,8 +4,7 @@ mod distribution;
 mod text;
 
 pub use distribution::Distribution;
-pub use text::{Quantity, Unit, same_value};
-pub(crate) use text::{parse_number, significant};
+pub use text::{Quantity, Unit, parse_number, same_value, significant};
 
 /// A length of time, in nanoseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -274,6 +274,9 @@ fn every_preset_resolves_and_yields_to_the_file() {
         assert!(library.snippet(&client, ["client.timeout"]).lines().nth(1).unwrap().contains('7'));
     }
     assert_eq!(service(&["client.library=go-redis", "client.cores=3"]).client.pool.max, Some(30));
+    let with_timeout = |library| service(&[library, "client.timeout=100ms"]).client;
+    assert_eq!(with_timeout("client.library=go-redis").pool.max_wait, Some(Time::millis(1_100)));
+    assert_eq!(with_timeout("client.library=SE.Redis").dead_after, Some(Time::millis(400)));
 }
 
 #[test]

@@ -22,7 +22,7 @@ pub enum Distribution<T> {
 
 impl<T: Copy> Distribution<T> {
     /// The lowest and the highest quantity that was written.
-    pub(crate) fn ends(&self) -> (T, T) {
+    pub fn ends(&self) -> (T, T) {
         match *self {
             Self::Fixed(only) | Self::Exponential(only) => (only, only),
             Self::Uniform(low, high) | Self::LogNormal { median: low, p99: high } => (low, high),

@@ -31,7 +31,7 @@ fn split(text: &str) -> Option<(f64, &str)> {
 }
 
 /// Reads `100k`, `1.5M`, `50k/s` or `0.1%`.
-pub(crate) fn parse_number(text: &str) -> Option<f64> {
+pub fn parse_number(text: &str) -> Option<f64> {
     let (number, unit) = split(text)?;
     let exponent = match unit.strip_suffix("/s").unwrap_or(unit) {
         "" => 0,
@@ -134,7 +134,7 @@ pub fn same_value(a: &Value, b: &Value) -> bool {
 }
 
 /// Rounds to four significant digits.
-pub(crate) fn significant(number: f64) -> f64 {
+pub fn significant(number: f64) -> f64 {
     format!("{number:.3e}").parse().unwrap_or(number)
 }
 
@@ -253,6 +253,15 @@ macro_rules! quantity {
             }
         }
     };
+}
+
+impl std::str::FromStr for Time {
+    type Err = String;
+
+    /// For a flag on the command line.
+    fn from_str(text: &str) -> Result<Self, String> {
+        crate::load::decode(&text.into()).map_err(|fault| fault.to_string())
+    }
 }
 
 quantity!(Time, DURATION, |ns| ns.round() as u64, "string", ["500us", "2ms", "5s"]);
