@@ -1,6 +1,7 @@
 //! Measures real servers and imports their dumps.
 
 mod control;
+pub mod import;
 pub mod measure;
 mod target;
 

@@ -3,6 +3,7 @@
 mod codec;
 mod engine;
 mod harness;
+mod import;
 mod proxy;
 mod startup;
 
@@ -20,6 +21,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("turmoil", engine::turmoil),
     ("fleet", engine::fleet),
     ("codec", codec::run),
+    ("import", import::run),
     ("proxy", proxy::run),
 ];
 

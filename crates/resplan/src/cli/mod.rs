@@ -2,9 +2,12 @@
 
 mod compare;
 mod completions;
+mod import;
+mod init;
 mod measure;
 mod output;
 mod proxy;
+mod schema;
 mod serve;
 pub mod simulate;
 
@@ -34,11 +37,14 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
+    Import(import::Args),
     Simulate(simulate::Args),
     Compare(compare::Args),
     Measure(measure::Args),
     Serve(serve::Args),
     Proxy(proxy::Args),
+    Schema(schema::Args),
     Completions(completions::Args),
 }
 
@@ -46,11 +52,14 @@ impl Cli {
     /// Runs the subcommand. An error is bad input.
     pub fn run(self) -> Result<Status> {
         match self.command {
+            Command::Init(args) => args.run(),
+            Command::Import(args) => args.run(),
             Command::Simulate(args) => args.run(),
             Command::Compare(args) => args.run(),
             Command::Measure(args) => args.run(),
             Command::Serve(args) => args.run(),
             Command::Proxy(args) => args.run(),
+            Command::Schema(args) => args.run(),
             Command::Completions(args) => args.run(),
         }
     }
