@@ -5,6 +5,7 @@ mod check;
 mod dist;
 mod fuzz;
 mod interop;
+mod plan;
 mod repo;
 mod servers;
 mod simulate;
@@ -20,6 +21,7 @@ enum Task {
     Simulate(simulate::Args),
     Check(check::Args),
     Dist(dist::Args),
+    Plan(plan::Args),
     Bench(bench::Args),
     Interop(interop::Args),
     Soak(soak::Args),
@@ -31,6 +33,7 @@ fn main() -> Result<()> {
         Task::Simulate(args) => args.run(),
         Task::Check(args) => args.run(),
         Task::Dist(args) => args.run(),
+        Task::Plan(args) => args.run(),
         Task::Bench(args) => args.run(),
         Task::Interop(args) => args.run(),
         Task::Soak(args) => args.run(),

@@ -29,6 +29,7 @@ mod compare;
 mod figure;
 mod files;
 mod pages;
+pub mod plan;
 mod runner;
 mod study;
 

@@ -4,6 +4,7 @@ mod codec;
 mod engine;
 mod harness;
 mod import;
+mod planner;
 mod proxy;
 mod startup;
 
@@ -20,6 +21,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("scaling", engine::scaling),
     ("turmoil", engine::turmoil),
     ("fleet", engine::fleet),
+    ("planner", planner::run),
     ("codec", codec::run),
     ("import", import::run),
     ("proxy", proxy::run),

@@ -181,8 +181,8 @@ impl Totals {
         if scenario.proxy.as_ref().is_some_and(|proxy| proxy.shares_core) {
             *(if proxy > server { &mut proxy } else { &mut server }) = server + proxy;
         }
-        let all = self.all_shards().sample;
-        let slots = f64::from(all.connections_peak) / f64::from(scenario.server.maxclients.max(1));
+        // Unlike the others, maxclients slows nothing until it is reached.
+        let maxclients = f64::from(self.all_shards().sample.rejected_connections > 0);
         let client = |instance: &Instance| &scenario.services[instance.service].client;
         let fullest =
             |fullness: &dyn Fn(&Instance) -> f64| highest(self.instances.iter().map(fullness));
@@ -216,10 +216,7 @@ impl Totals {
             (Resource::ProxyCpu, proxy),
             (Resource::Bandwidth, self.share(self.interface)),
             (Resource::ClientCpu, self.share(fullest(&|instance| instance.cpu.load))),
-            (
-                Resource::Maxclients,
-                if all.rejected_connections > 0 { 1.0 } else { slots.min(FULL - 0.01) },
-            ),
+            (Resource::Maxclients, maxclients),
             (Resource::Pool, pool),
             (Resource::Workers, workers),
         ];

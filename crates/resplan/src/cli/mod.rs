@@ -6,6 +6,8 @@ mod import;
 mod init;
 mod measure;
 mod output;
+mod plan;
+mod pool;
 mod proxy;
 mod schema;
 mod serve;
@@ -42,6 +44,8 @@ enum Command {
     Simulate(simulate::Args),
     Compare(compare::Args),
     Measure(measure::Args),
+    Plan(plan::Args),
+    Pool(pool::Args),
     Serve(serve::Args),
     Proxy(proxy::Args),
     Schema(schema::Args),
@@ -57,6 +61,8 @@ impl Cli {
             Command::Simulate(args) => args.run(),
             Command::Compare(args) => args.run(),
             Command::Measure(args) => args.run(),
+            Command::Plan(args) => args.run(),
+            Command::Pool(args) => args.run(),
             Command::Serve(args) => args.run(),
             Command::Proxy(args) => args.run(),
             Command::Schema(args) => args.run(),

@@ -1,0 +1,95 @@
+//! What a configuration is put through, beyond what its file says.
+
+use resplan_scenario::{Load, Scenario, Service, Size, Time};
+
+/// A window shorter than this many round trips shows little but its own start.
+const FEWEST_ROUND_TRIPS: f64 = 50.0;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Conditions {
+    /// Multiplies the planned load.
+    pub load: f64,
+    /// Multiplies the planned data.
+    pub data: f64,
+    /// Added to the round trip and to the latency objectives alike.
+    pub extra_rtt: Time,
+    pub has_events: bool,
+    /// Pools grow well ahead of the load, to show what the servers themselves can take.
+    pub has_roomy_pools: bool,
+}
+
+impl Conditions {
+    pub const PLANNED: Self =
+        Self { load: 1.0, data: 1.0, extra_rtt: Time(0), has_events: true, has_roomy_pools: false };
+
+    pub fn apply(self, growth: f64, scenario: &mut Scenario) {
+        scenario.server.data = Size((scenario.server.data.0 as f64 * growth * self.data) as u64);
+        if !self.has_events {
+            scenario.events.clear();
+        }
+        let instances: u32 =
+            scenario.services.values().map(|service| service.client.instances).sum();
+        let fair_share = scenario.server.maxclients / instances;
+        for service in scenario.services.values_mut() {
+            scale_load(service, growth * self.load);
+            lengthen_round_trip(service, self.extra_rtt);
+            if self.has_roomy_pools {
+                let ample =
+                    |max| ((f64::from(max) * self.load * 4.0) as u32).min(fair_share).max(max);
+                let pool = &mut service.client.pool;
+                (pool.max, pool.max_idle) = (pool.max.map(ample), pool.max_idle.map(ample));
+            }
+        }
+        if self.load > 1.0 {
+            // As many calls as were planned say as much, however fast they come.
+            scenario.warmup = shorter(scenario, scenario.warmup, self.load.recip());
+            scenario.duration = shorter(scenario, scenario.duration, self.load.recip());
+        }
+    }
+}
+
+fn scale_load(service: &mut Service, factor: f64) {
+    match &mut service.workload.load {
+        Load::Rate(rate) => *rate *= factor,
+        Load::Callers(callers) => *callers = (f64::from(*callers) * factor).round().max(1.0) as u32,
+    }
+}
+
+fn lengthen_round_trip(service: &mut Service, extra: Time) {
+    service.network.rtt.0 += extra.0;
+    let Some(slo) = &mut service.slo else { return };
+    for limit in [&mut slo.mean, &mut slo.p50, &mut slo.p99, &mut slo.p999].into_iter().flatten() {
+        limit.0 += extra.0;
+    }
+}
+
+pub fn scale_time(time: Time, factor: f64) -> Time {
+    Time((time.0 as f64 * factor) as u64)
+}
+
+/// The share `factor` of `span`, unless that would cut off events or leave too few round trips.
+fn shorter(scenario: &Scenario, span: Time, factor: f64) -> Time {
+    if !scenario.events.is_empty() {
+        return span;
+    }
+    let rtt = scenario.services.values().map(|service| service.network.rtt).max();
+    scale_time(span, factor).max(scale_time(rtt.unwrap_or_default(), FEWEST_ROUND_TRIPS)).min(span)
+}
+
+/// The scenario with a window that gives its quietest service about `calls`, where that is shorter.
+pub fn shortened(scenario: &Scenario, calls: f64) -> Scenario {
+    let share_needed = |service| {
+        calls_per_second(service).map_or(0.1, |rate| calls / rate / scenario.duration.as_secs())
+    };
+    let factor = scenario.services.values().map(share_needed).fold(0.0, f64::max);
+    Scenario { duration: shorter(scenario, scenario.duration, factor), ..scenario.clone() }
+}
+
+/// `None` for a closed loop.
+pub fn calls_per_second(service: &Service) -> Option<f64> {
+    let Load::Rate(commands) = service.workload.load else { return None };
+    let calls = || service.calls.values();
+    let shares: f64 = calls().map(|call| call.share).sum();
+    let depth: f64 = calls().map(|call| call.share * f64::from(call.pipeline)).sum();
+    Some(commands * shares / depth)
+}
