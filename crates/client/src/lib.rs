@@ -92,10 +92,19 @@ impl<J> Client<J> {
         Self { connections, ledger, backing_off: BTreeMap::new(), retries_scheduled: 0 }
     }
 
-    /// Opens the connections that a process opens as it starts. On a client that is running, it
-    /// first retires every connection, each once its job has ended, as a graceful restart does.
+    /// Opens the connections that a process opens as it starts. On a client that is running this
+    /// is a graceful restart: each old connection is retired once its job has ended, and a pool
+    /// opens its `min_idle` new ones before that.
     pub fn start(&mut self, now: u64, driver: &mut impl Driver<J>) {
         forward!(self.start(now, driver))
+    }
+
+    /// Whether every pool has its `min_idle` connections ready.
+    pub fn is_warm(&self) -> bool {
+        match &self.connections {
+            Connections::Pooled(pools) => pools.is_warm(),
+            Connections::Multiplexed(_) => true,
+        }
     }
 
     #[inline]

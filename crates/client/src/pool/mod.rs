@@ -1,5 +1,6 @@
 //! A pool for each endpoint: a job borrows a connection, and has it to itself until its reply.
 
+mod restart;
 mod sweep;
 
 use std::collections::VecDeque;
@@ -17,20 +18,27 @@ pub(crate) struct Pools<J> {
     connects: Timers,
     replies: Timers,
     next_sweep: u64,
-    /// Connections opened before this belong to the process that a restart replaced.
-    started: u64,
+    /// Counts starts. Other connections belong to the process before this one, or after it.
+    process: u32,
+    /// Connections that the next process is still opening before it takes over.
+    warming: u32,
 }
 
 struct Pool<J> {
     /// Longest idle first.
     idle: VecDeque<ConnectionId>,
     waiters: Line<Attempt<J>>,
+    /// Only this process's.
     open: u32,
+    /// The position in `idle` that a sweep examines next, and how many more it examines.
+    cursor: usize,
+    to_examine: u32,
 }
 
 struct Connection<J> {
     state: State,
     endpoint: u32,
+    process: u32,
     /// Changes with the state, which makes older timers stale.
     mark: u32,
     /// Replies still due to jobs that timed out.
@@ -45,11 +53,15 @@ struct Connection<J> {
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Closed,
-    Opening { pings_left: u32 },
+    Opening {
+        pings_left: u32,
+    },
     Testing,
     Working,
     Idle,
     Leaked,
+    /// Open, for a process that has yet to take over.
+    Standby,
 }
 
 impl<J> Connection<J> {
@@ -69,7 +81,13 @@ fn still_waiting<J>(pools: &[Pool<J>]) -> impl Fn(u32, u32) -> bool {
 
 impl<J> Pools<J> {
     pub fn new(client: &Config, config: PoolConfig) -> Self {
-        let empty = |_| Pool { idle: VecDeque::new(), waiters: Line::default(), open: 0 };
+        let empty = |_| Pool {
+            idle: VecDeque::new(),
+            waiters: Line::default(),
+            open: 0,
+            cursor: 0,
+            to_examine: 0,
+        };
         Self {
             config,
             pools: (0..client.endpoints).map(empty).collect(),
@@ -79,7 +97,8 @@ impl<J> Pools<J> {
             connects: Timers::new(client.connect_timeout),
             replies: Timers::new(client.timeout),
             next_sweep: NEVER,
-            started: 0,
+            process: 0,
+            warming: 0,
         }
     }
 
@@ -132,11 +151,11 @@ impl<J> Pools<J> {
                 return Some(attempt.job);
             }
             State::Testing if connection.borrower.is_some() => self.work(now, id, driver),
-            State::Testing => self.give_back(ledger, now, id, driver),
+            State::Testing => self.on_idle_test_passed(ledger, now, id, driver),
             State::Opening { pings_left } => {
                 self.continue_opening(ledger, now, id, pings_left, driver)
             }
-            State::Closed | State::Idle | State::Leaked => {}
+            State::Closed | State::Idle | State::Leaked | State::Standby => {}
         }
         None
     }
@@ -159,6 +178,8 @@ impl<J> Pools<J> {
         }
         let borrower = connection.borrower.take();
         let fresh = connection.opened == connection.since;
+        let was_warming = connection.process > self.process && state != State::Standby;
+        let was_swept = borrower.is_none() && state == State::Testing;
         if borrower.is_some() {
             ledger.usage.end_hold(now, connection.since);
         }
@@ -169,9 +190,13 @@ impl<J> Pools<J> {
                 self.borrow(ledger, now, attempt, driver)
             }
             Some(attempt) => ledger.failed.push_back((attempt, why)),
+            None if was_warming => self.on_warmed(ledger, now, driver),
             None => {}
         }
-        self.dial_for_waiter(ledger, now, endpoint, driver);
+        self.dial_for_waiters(ledger, now, endpoint, driver);
+        if was_swept {
+            self.continue_sweep(ledger, now, endpoint, driver);
+        }
     }
 
     pub fn on_timer(&mut self, ledger: &mut Ledger<J>, now: u64, driver: &mut impl Driver<J>) {
@@ -303,7 +328,7 @@ impl<J> Pools<J> {
         let pool = &mut self.pools[endpoint as usize];
         if too_old {
             self.close(id, driver);
-            self.dial_for_waiter(ledger, now, endpoint, driver);
+            self.dial_for_waiters(ledger, now, endpoint, driver);
         } else if let Some(waiter) = pool.waiters.pop() {
             self.lend(ledger, now, id, waiter, driver);
         } else if pool.idle.len() < self.config.max_idle as usize {
@@ -316,8 +341,8 @@ impl<J> Pools<J> {
 
     #[inline]
     fn is_too_old(&self, now: u64, id: ConnectionId) -> bool {
-        let opened = self.connections[id as usize].opened;
-        opened < self.started || now - opened >= self.config.max_lifetime
+        let connection = &self.connections[id as usize];
+        connection.process != self.process || now - connection.opened >= self.config.max_lifetime
     }
 
     #[inline]
@@ -334,19 +359,32 @@ impl<J> Pools<J> {
         borrower: Option<Attempt<J>>,
         driver: &mut impl Driver<J>,
     ) {
-        ledger.usage.dials += 1;
         if borrower.is_some() {
             ledger.usage.in_use.raise(now);
         }
         self.pools[endpoint as usize].open += 1;
+        let id = self.open(ledger, now, endpoint, self.process, driver);
+        self.connections[id as usize].borrower = borrower;
+    }
+
+    fn open(
+        &mut self,
+        ledger: &mut Ledger<J>,
+        now: u64,
+        endpoint: u32,
+        process: u32,
+        driver: &mut impl Driver<J>,
+    ) -> ConnectionId {
+        ledger.usage.dials += 1;
         let reused = self.free_ids.pop();
         let mark = reused.map_or(0, |id| self.connections[id as usize].mark);
         let connection = Connection {
             state: State::Opening { pings_left: 0 },
             endpoint,
+            process,
             mark,
             late_replies: 0,
-            borrower,
+            borrower: None,
             opened: now,
             since: now,
             silent_since: now,
@@ -358,18 +396,18 @@ impl<J> Pools<J> {
         }
         self.connects.set(now, id, mark);
         driver.dial(id, endpoint);
+        id
     }
 
-    fn dial_for_waiter(
+    fn dial_for_waiters(
         &mut self,
         ledger: &mut Ledger<J>,
         now: u64,
         endpoint: u32,
         driver: &mut impl Driver<J>,
     ) {
-        let pool = &mut self.pools[endpoint as usize];
-        if pool.open < self.config.max
-            && let Some(waiter) = pool.waiters.pop()
+        while self.pools[endpoint as usize].open < self.config.max
+            && let Some(waiter) = self.pools[endpoint as usize].waiters.pop()
         {
             self.dial(ledger, now, endpoint, Some(waiter), driver);
         }
@@ -390,7 +428,11 @@ impl<J> Pools<J> {
             driver.ping(id, connection.endpoint);
         } else if connection.borrower.is_some() {
             self.hand_over(now, id, driver);
+        } else if connection.process > self.process {
+            connection.enter(State::Standby);
+            self.on_warmed(ledger, now, driver);
         } else {
+            connection.since = now;
             self.give_back(ledger, now, id, driver);
         }
     }
@@ -414,7 +456,8 @@ impl<J> Pools<J> {
     fn forget(&mut self, id: ConnectionId) {
         let connection = &mut self.connections[id as usize];
         connection.enter(State::Closed);
-        self.pools[connection.endpoint as usize].open -= 1;
+        self.pools[connection.endpoint as usize].open -=
+            u32::from(connection.process == self.process);
         self.free_ids.push(id);
     }
 }

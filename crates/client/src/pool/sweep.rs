@@ -1,61 +1,105 @@
-//! A pool's housekeeping: warming up, evicting and testing idle connections, reclaiming leaks.
+//! A pool's housekeeping: evicting and testing idle connections, reclaiming leaks, topping up.
+//!
+//! As in commons-pool, a sweep tests one connection at a time and leaves the others to borrowers,
+//! and it resumes where the last one stopped.
 
 use super::{Pools, State};
 use crate::{ConnectionId, Driver, Ledger};
 
 impl<J> Pools<J> {
-    pub fn start(&mut self, ledger: &mut Ledger<J>, now: u64, driver: &mut impl Driver<J>) {
-        self.started = now;
-        self.reclaim_leaks(ledger, now, 0, driver);
-        for endpoint in 0..ledger.config.endpoints {
-            while let Some(id) = self.pools[endpoint as usize].idle.pop_front() {
-                self.close(id, driver);
-            }
-            self.top_up(ledger, now, endpoint, 0, driver);
-        }
-        if self.config.needs_sweeps() {
-            self.next_sweep = now.saturating_add(self.config.sweep_interval);
-        }
-    }
-
     pub(super) fn sweep(&mut self, ledger: &mut Ledger<J>, now: u64, driver: &mut impl Driver<J>) {
         self.next_sweep = now.saturating_add(self.config.sweep_interval.max(1));
         self.reclaim_leaks(ledger, now, self.config.remove_abandoned, driver);
         for endpoint in 0..ledger.config.endpoints {
-            let idle = &mut self.pools[endpoint as usize].idle;
-            let examined = idle.len().min(self.config.tests_per_run as usize);
-            let longest_idle: Vec<_> = idle.drain(..examined).collect();
-            let mut under_test = 0;
-            for id in longest_idle.into_iter().rev() {
-                if self.is_stale(now, id) {
-                    self.close(id, driver);
-                } else if self.config.test_while_idle {
-                    self.test(now, id, driver);
-                    under_test += 1;
-                } else {
-                    self.pools[endpoint as usize].idle.push_front(id);
-                }
+            let pool = &mut self.pools[endpoint as usize];
+            // Otherwise the last sweep still waits for a test.
+            if pool.to_examine == 0 {
+                pool.to_examine = self.config.tests_per_run.min(pool.idle.len() as u32);
+                self.examine(ledger, now, endpoint, driver);
             }
-            self.top_up(ledger, now, endpoint, under_test, driver);
         }
     }
 
-    fn top_up(
+    /// A tested connection keeps its place, so that tests do not decide what is lent next.
+    pub(super) fn on_idle_test_passed(
+        &mut self,
+        ledger: &mut Ledger<J>,
+        now: u64,
+        id: ConnectionId,
+        driver: &mut impl Driver<J>,
+    ) {
+        let endpoint = self.connections[id as usize].endpoint;
+        self.give_back(ledger, now, id, driver);
+        let pool = &mut self.pools[endpoint as usize];
+        if pool.idle.back() == Some(&id) {
+            pool.idle.pop_back();
+            pool.idle.insert(pool.cursor.min(pool.idle.len()), id);
+            pool.cursor += 1;
+        }
+        self.continue_sweep(ledger, now, endpoint, driver);
+    }
+
+    /// Follows the end of a test.
+    pub(super) fn continue_sweep(
         &mut self,
         ledger: &mut Ledger<J>,
         now: u64,
         endpoint: u32,
-        under_test: u32,
+        driver: &mut impl Driver<J>,
+    ) {
+        // A restart ends the sweep of the process before it.
+        if let Some(left) = self.pools[endpoint as usize].to_examine.checked_sub(1) {
+            self.pools[endpoint as usize].to_examine = left;
+            self.examine(ledger, now, endpoint, driver);
+        }
+    }
+
+    fn examine(
+        &mut self,
+        ledger: &mut Ledger<J>,
+        now: u64,
+        endpoint: u32,
+        driver: &mut impl Driver<J>,
+    ) {
+        let index = endpoint as usize;
+        while self.pools[index].to_examine > 0 {
+            let pool = &mut self.pools[index];
+            if pool.cursor >= pool.idle.len() {
+                pool.cursor = 0;
+            }
+            let Some(&id) = pool.idle.get(pool.cursor) else { break };
+            let is_stale = self.is_stale(now, id);
+            let pool = &mut self.pools[index];
+            if is_stale {
+                pool.idle.remove(pool.cursor);
+                self.close(id, driver);
+            } else if self.config.test_while_idle {
+                pool.idle.remove(pool.cursor);
+                return self.test(now, id, driver);
+            } else {
+                pool.cursor += 1;
+            }
+            self.pools[index].to_examine -= 1;
+        }
+        self.pools[index].to_examine = 0;
+        self.top_up(ledger, now, endpoint, driver);
+    }
+
+    pub(super) fn top_up(
+        &mut self,
+        ledger: &mut Ledger<J>,
+        now: u64,
+        endpoint: u32,
         driver: &mut impl Driver<J>,
     ) {
         let pool = &self.pools[endpoint as usize];
-        let missing = self.config.min_idle.saturating_sub(pool.idle.len() as u32 + under_test);
+        let missing = self.config.min_idle.saturating_sub(pool.idle.len() as u32);
         for _ in 0..missing.min(self.config.max - pool.open) {
             self.dial(ledger, now, endpoint, None, driver);
         }
     }
 
-    fn reclaim_leaks(
+    pub(super) fn reclaim_leaks(
         &mut self,
         ledger: &mut Ledger<J>,
         now: u64,
@@ -68,7 +112,7 @@ impl<J> Pools<J> {
                 let endpoint = connection.endpoint;
                 ledger.usage.in_use.lower(now);
                 self.close(id, driver);
-                self.dial_for_waiter(ledger, now, endpoint, driver);
+                self.dial_for_waiters(ledger, now, endpoint, driver);
             }
         }
     }

@@ -48,6 +48,8 @@ pub(super) struct Dispatch<'a, W> {
     pub now: u64,
     pub model: &'a ServiceModel,
     pub luck: &'a mut Luck,
+    /// Room for one call's routes.
+    pub routes: &'a mut Vec<Route>,
     pub wire: &'a mut W,
 }
 
@@ -64,14 +66,15 @@ impl<W: Wire> Dispatch<'_, W> {
         });
     }
 
-    /// A proxy takes the whole call on one connection, and knows where every slot is.
+    /// A proxy takes a call for many slots on one connection, and knows where each of them is.
     fn send_through_proxy(&mut self, connection: ConnectionId, part: &Part) {
-        let mut routes = Vec::new();
+        let mut routes = std::mem::take(self.routes);
         let kind = &self.model.kinds[usize::from(part.draw.kind)];
         self.model.route(kind, self.now, None, &mut self.luck.keys, &mut routes);
         for (index, route) in routes.iter().enumerate() {
             self.send_route(connection, part, *route, index + 1 == routes.len());
         }
+        *self.routes = routes;
     }
 }
 
@@ -86,13 +89,11 @@ impl<W: Wire> Driver<Part> for Dispatch<'_, W> {
         if part.route.asked != part.route.shard {
             return self.wire.send(connection, Batch::pings(part.route.asked, part.route.commands));
         }
-        if self.model.may_resend
-            && part.write.is_none()
-            && self.model.kinds[usize::from(part.draw.kind)].writes
-        {
+        let kind = &self.model.kinds[usize::from(part.draw.kind)];
+        if self.model.may_resend && part.write.is_none() && kind.writes {
             part.write = Some(self.wire.calls().new_write());
         }
-        if self.model.proxy_routes {
+        if self.model.proxy_routes && !kind.one_slot {
             self.send_through_proxy(connection, part);
         } else {
             self.send_route(connection, part, part.route, true);

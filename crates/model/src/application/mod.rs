@@ -76,6 +76,9 @@ pub struct Application {
     routes: Vec<Route>,
     /// Its starts, latest first: one at time zero, then any restarts.
     starts: Vec<u64>,
+    /// Until then it takes no arrivals unless its pools are warm, as behind a readiness check.
+    /// Otherwise the start of every run would be a cold start that could leave a storm behind.
+    ready_by: u64,
     /// The slot map that it last fetched was right at this time.
     map_time: u64,
     under_way: Gauge,
@@ -88,11 +91,11 @@ impl Application {
     /// The instances of the scenario's `service`th service. Each is due at time zero.
     pub fn fleet(scenario: &Scenario, service: usize) -> impl Iterator<Item = Self> {
         let model = Arc::new(ServiceModel::new(scenario, service));
-        (0..model.instances).map(move |instance| Self::new(scenario.seed, model.clone(), instance))
+        (0..model.instances).map(move |instance| Self::new(scenario, model.clone(), instance))
     }
 
-    fn new(seed: u64, model: Arc<ServiceModel>, instance: u32) -> Self {
-        let stream = |purpose| Stream::new(seed, purpose, &model.name, instance);
+    fn new(scenario: &Scenario, model: Arc<ServiceModel>, instance: u32) -> Self {
+        let stream = |purpose| Stream::new(scenario.seed, purpose, &model.name, instance);
         let place = f64::from(instance) / f64::from(model.instances);
         let callers = match model.workload.load {
             Load::Callers(all) => {
@@ -121,6 +124,7 @@ impl Application {
             splits: Slab::new(),
             routes: Vec::new(),
             starts,
+            ready_by: scenario.warmup.0 / 2,
             map_time: 0,
             under_way: Gauge::default(),
             started: 0,
@@ -162,7 +166,10 @@ impl Application {
         {
             let at = self.schedule.next;
             self.schedule.advance(pace);
-            (0..self.model.workload.burst).for_each(|_| self.arrive(now, at, wire));
+            if at >= self.ready_by || self.client.is_warm() {
+                self.ready_by = 0;
+                (0..self.model.workload.burst).for_each(|_| self.arrive(now, at, wire));
+            }
         }
         self.settle(now, wire);
     }
@@ -224,7 +231,8 @@ impl Application {
         now: u64,
         wire: &'a mut W,
     ) -> (&'a mut Client<Part>, Dispatch<'a, W>) {
-        (&mut self.client, Dispatch { now, model: &self.model, luck: &mut self.luck, wire })
+        let Self { client, model, luck, routes, .. } = self;
+        (client, Dispatch { now, model, luck, routes, wire })
     }
 
     #[inline]
@@ -248,11 +256,16 @@ impl Application {
         let kind = &self.model.kinds[usize::from(draw.kind)];
         let route = Route { asked: 0, shard: 0, commands: kind.pipeline };
         let part = Part { start, sent: now, draw, route, split: None, write: None };
+        let map_time = (!self.model.proxy_routes).then_some(self.map_time);
+        if kind.one_slot {
+            let route = self.model.route_of(kind.pipeline, now, map_time, &mut self.luck.keys);
+            return self.submit(now, Part { route, ..part }, wire);
+        }
         if self.model.client.endpoints == 1 {
             return self.submit(now, part, wire);
         }
         let mut routes = std::mem::take(&mut self.routes);
-        self.model.route(kind, now, Some(self.map_time), &mut self.luck.keys, &mut routes);
+        self.model.route(kind, now, map_time, &mut self.luck.keys, &mut routes);
         let split =
             Split { parts_left: routes.len() as u32, first_round_trip: NEVER, failure: None };
         let split = (routes.len() > 1).then(|| self.splits.insert(split) as u32);
@@ -264,8 +277,9 @@ impl Application {
 
     #[inline]
     fn submit(&mut self, now: u64, part: Part, wire: &mut impl Wire) {
+        let endpoint = if self.model.proxy_routes { 0 } else { part.route.asked.into() };
         let (client, mut dispatch) = self.machine(now, wire);
-        client.submit(now, part.route.asked.into(), part, &mut dispatch);
+        client.submit(now, endpoint, part, &mut dispatch);
     }
 
     fn follow_redirect(&mut self, now: u64, mut part: Part, wire: &mut impl Wire) {

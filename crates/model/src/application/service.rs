@@ -92,9 +92,26 @@ impl ServiceModel {
         self.kinds[kind].draw(kind as u16, stream)
     }
 
-    /// Draws a call's keys, and fills `routes` with where its commands go by the slot map of
-    /// `map_time`; without one, straight to their shards.
+    /// Draws one key for `commands` commands. They go by the slot map of `map_time`; without one,
+    /// straight to their shard.
     #[inline]
+    pub fn route_of(
+        &self,
+        commands: u32,
+        now: u64,
+        map_time: Option<u64>,
+        stream: &mut Stream,
+    ) -> Route {
+        let Some((keys, cluster)) = &self.sharding else {
+            return Route { asked: 0, shard: 0, commands };
+        };
+        let slot = keys.draw_slot(stream);
+        let shard = cluster.holder(slot, now);
+        let asked = map_time.map_or(shard, |fetched| cluster.owner(slot, fetched));
+        Route { asked, shard, commands }
+    }
+
+    /// Draws a key for each of a call's commands, and fills `routes` with where they go.
     pub fn route(
         &self,
         kind: &CallKind,
@@ -103,16 +120,13 @@ impl ServiceModel {
         stream: &mut Stream,
         routes: &mut Vec<Route>,
     ) {
-        let Some((keys, cluster)) = &self.sharding else { return };
-        let (draws, commands) = if kind.one_slot { (1, kind.pipeline) } else { (kind.pipeline, 1) };
+        let way = |route: &Route| (route.asked, route.shard);
         routes.clear();
-        for _ in 0..draws {
-            let slot = keys.draw_slot(stream);
-            let shard = cluster.holder(slot, now);
-            let asked = map_time.map_or(shard, |fetched| cluster.owner(slot, fetched));
-            match routes.binary_search_by_key(&(asked, shard), |route| (route.asked, route.shard)) {
-                Ok(index) => routes[index].commands += commands,
-                Err(index) => routes.insert(index, Route { asked, shard, commands }),
+        for _ in 0..kind.pipeline {
+            let route = self.route_of(1, now, map_time, stream);
+            match routes.binary_search_by_key(&way(&route), way) {
+                Ok(index) => routes[index].commands += 1,
+                Err(index) => routes.insert(index, route),
             }
         }
     }
