@@ -44,7 +44,8 @@ pub fn highest_load(judge: &Judge, settings: &Params) -> Option<Limit> {
     let (mut load, mut stride) = (1.0, 1.08_f64);
     loop {
         let trial = judge.at_load(load).judge(settings)?;
-        *(if trial.passes() { &mut pass } else { &mut fail }) = Some((load, trial));
+        let side = if trial.passes() { &mut pass } else { &mut fail };
+        *side = Some((load, trial));
         load = match (&pass, &fail) {
             (Some((low, _)), Some((high, _))) if high / low > PRECISION => (low * high).sqrt(),
             (Some((low, _)), None) if *low < REACH => (low * stride).min(REACH),

@@ -92,7 +92,7 @@ impl Axis {
     pub fn around(&self, at: usize) -> (Vec<Value>, usize) {
         let mut positions: Vec<usize> = match self.values {
             Values::Counts { min, .. } if min as usize + at > 4 => {
-                let multiple = |factor| ((min as usize + at) as f64 * factor).round() as u32;
+                let multiple = |factor: f64| ((min as usize + at) as f64 * factor).round() as u32;
                 let factors = [0.5, 0.75, 0.9, 1.0, 1.25, 2.0, 4.0, 8.0];
                 factors.map(|factor| self.position_of(multiple(factor))).to_vec()
             }
