@@ -223,6 +223,12 @@ impl Pass<'_> {
         }
     }
 
+    /// Pays for a write that carries no parcel.
+    pub fn pay_for_write(&mut self, id: SocketId, bytes: u64) {
+        let transport = self.net.link(id).transport;
+        self.cpu.write(&mut self.clock, transport, bytes, &mut self.net.sockets[id].debt);
+    }
+
     pub fn dial(&mut self, to: usize, path: Path, token: u32) -> SocketId {
         let transport = self.net.links[usize::from(path.link)].transport;
         let leaves = self.cpu.dial(&mut self.clock, transport);

@@ -10,6 +10,8 @@ use crate::network::Host;
 use crate::pass::Pass;
 use crate::socket::SocketId;
 
+const REJECTION_BYTES: u64 = "-ERR max number of clients reached\r\n".len() as u64;
+
 pub(crate) struct Server {
     limits: Limits,
     accepts_per_pass: usize,
@@ -88,6 +90,7 @@ impl Server {
                 self.check_idle(pass, id);
             } else {
                 self.sample.rejected_connections += 1;
+                pass.pay_for_write(id, REJECTION_BYTES);
                 pass.close(id, Failure::Maxclients);
             }
         }

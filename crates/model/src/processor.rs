@@ -88,6 +88,8 @@ pub struct Processor {
     until_pause: f64,
     exponential: &'static [f32; 1 << QUANTILE_BITS],
     noise: u64,
+    /// Apart from the noise, so that runs which differ in their steps still share their pauses.
+    pauses: Stream,
     usage: CpuUsage,
     busy_until: u64,
 }
@@ -155,6 +157,7 @@ impl Processor {
             until_pause: 0.0,
             exponential: &EXPONENTIAL,
             noise: stream.bits(),
+            pauses: stream,
             usage: CpuUsage::default(),
             busy_until: 0,
         };
@@ -353,7 +356,7 @@ impl Processor {
         let mut time = price * self.scale * (1.0 + self.host.noise * (self.draw() - 1.0)).max(0.0);
         self.until_pause -= time;
         while self.until_pause < 0.0 {
-            time += self.host.pause.0 * self.draw();
+            time += self.host.pause.0 * self.pauses.exponential();
             self.until_pause += self.gap_between_pauses();
         }
         time
@@ -365,7 +368,7 @@ impl Processor {
 
     fn gap_between_pauses(&mut self) -> f64 {
         let working = self.host.pause.0 * (1.0 - self.host.pause_share) / self.host.pause_share;
-        if self.has_pauses() { working.max(1.0) * self.draw() } else { f64::INFINITY }
+        if self.has_pauses() { working.max(1.0) * self.pauses.exponential() } else { f64::INFINITY }
     }
 
     #[inline]
