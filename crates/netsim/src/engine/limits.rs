@@ -12,7 +12,9 @@ pub(super) const MOST_BYTES_UNDER_WAY: u64 = 1 << 30;
 const COMMANDS_PER_CALL: f64 = 15.0;
 const BYTES_PER_CALL: f64 = 10_000.0;
 const MOST_WORK: f64 = 30e6;
-/// The work of a short window, and of a trial that shows how fast callers go.
+/// Enough to show how fast callers go.
+const TRIAL_CALLS: u64 = 2_000;
+/// The work of a short window.
 const SHORT_WORK: f64 = 30_000.0;
 /// A short window still lasts for this many calls of each caller, one after another.
 const FEWEST_ROUNDS: f64 = 30.0;
@@ -50,7 +52,9 @@ pub(super) fn check(scenario: &Scenario) -> Result<(), Refusal> {
         return Err(Refusal::Processes(processes));
     }
     let trial = trial(scenario);
-    if trial.server.connections_peak as usize > MOST_CONNECTIONS {
+    if trial.calls.counts.dials.min(trial.calls.counts.in_flight_mean as u64)
+        > MOST_CONNECTIONS as u64
+    {
         return Err(Refusal::Connections);
     }
     let longest_s = MOST_WORK / work_per_second(scenario, &trial);
@@ -68,7 +72,7 @@ fn trial(scenario: &Scenario) -> Point {
     loop {
         let point = resplan_engine::run(&start);
         let calls = point.calls.counts.succeeded + point.calls.errors.total();
-        if calls as f64 >= SHORT_WORK || point.stopped_early || start.duration == whole {
+        if calls >= TRIAL_CALLS || point.stopped_early || start.duration == whole {
             return point;
         }
         start.duration = Time(start.duration.0.saturating_mul(8)).min(whole);

@@ -32,6 +32,8 @@ pub(super) struct HostMeter {
     kernel: Shared,
     host: usize,
     census: Census,
+    /// Connections accepted in this pass, before any was read or closed.
+    accepted: u64,
 }
 
 impl Meter for HostMeter {
@@ -58,15 +60,16 @@ impl Meter for HostMeter {
             Step::Routed { commands, .. } => self.parse(commands),
             Step::Parsed { replies } => self.parse(replies),
             Step::Served(census) => self.count(census),
-            // The kernel has charged for these.
-            Step::Accept | Step::Read { .. } => {}
+            // The kernel has charged for these two.
+            Step::Accept => self.accepted += 1,
+            Step::Read { .. } => {}
         }
     }
 }
 
 impl HostMeter {
     pub fn new(kernel: Shared, host: usize) -> Self {
-        Self { kernel, host, census: Census::default() }
+        Self { kernel, host, census: Census::default(), accepted: 0 }
     }
 
     fn catch_up(&self) -> impl Future<Output = ()> {
@@ -116,8 +119,10 @@ impl HostMeter {
         host.clients = census.clients as u32;
         host.note_unsent();
         let sample = &mut host.sample;
-        sample.connections_peak = sample.connections_peak.max(host.clients);
-        sample.rejected_connections += census.rejected_connections - before.rejected_connections;
+        let rejected = census.rejected_connections - before.rejected_connections;
+        let most = before.clients as u64 + std::mem::take(&mut self.accepted) - rejected;
+        sample.connections_peak = sample.connections_peak.max(most as u32);
+        sample.rejected_connections += rejected;
         sample.output_buffer_disconnects +=
             census.output_disconnections - before.output_disconnections;
         sample.slowlog_entries += census.slow_commands - before.slow_commands;
