@@ -1,6 +1,7 @@
 //! Repository chores: one file for each task, with its `Args` and their `run`.
 
 mod bench;
+mod calibrate;
 mod check;
 mod dist;
 mod fuzz;
@@ -19,6 +20,7 @@ use clap::Parser;
 #[command(bin_name = "cargo xtask")]
 enum Task {
     Simulate(simulate::Args),
+    Calibrate(calibrate::Args),
     Check(check::Args),
     Dist(dist::Args),
     Plan(plan::Args),
@@ -31,6 +33,7 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Simulate(args) => args.run(),
+        Task::Calibrate(args) => args.run(),
         Task::Check(args) => args.run(),
         Task::Dist(args) => args.run(),
         Task::Plan(args) => args.run(),

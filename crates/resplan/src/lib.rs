@@ -32,6 +32,7 @@ mod pages;
 pub mod plan;
 mod runner;
 mod study;
+pub mod validation;
 
 pub use files::scenario_files;
 pub use resplan_metrics::Point;

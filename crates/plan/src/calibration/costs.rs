@@ -136,6 +136,11 @@ impl Knob {
         self.families.split(' ').any(|own| own == family)
     }
 
+    /// Whether it prices something that a direct TCP connection does without.
+    pub fn is_add_on(&self) -> bool {
+        ["proxy.", "unix.", "tls.", "exec.handoff"].iter().any(|start| self.path.starts_with(start))
+    }
+
     /// False only if the scenario's results cannot depend on it.
     pub fn matters_to(&self, scenario: &Scenario) -> bool {
         let uses = |transport| {

@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 use resplan_metrics::{Figures, Point};
-use resplan_scenario::{Scenario, Time};
+use resplan_scenario::{Load, Profile, Scenario, Service, Time, Transport};
 
-use super::costs::Knobs;
+use super::costs::{Knob, Knobs};
 use super::matrix::add_scaled;
 use crate::validation::Observation;
 
@@ -49,7 +49,12 @@ fn usual_error(path: &str) -> f64 {
 }
 
 impl<'a> Probe<'a> {
-    pub fn new(observation: &'a Observation, knobs: &Knobs) -> Self {
+    pub fn new(
+        observation: &'a Observation,
+        knobs: &Knobs,
+        position: &[f64],
+        free: fn(&Knob) -> bool,
+    ) -> Self {
         let scenario = &observation.scenario;
         let target = |(path, value): (&'a String, &f64)| {
             let spread = observation.row.extras.get(&format!("spread.{path}")).unwrap_or(&0.0);
@@ -67,12 +72,14 @@ impl<'a> Probe<'a> {
                 })
                 .map(target)
                 .collect(),
-            knobs: (0..knobs.0.len()).filter(|&knob| knobs.0[knob].matters_to(scenario)).collect(),
+            knobs: (0..knobs.0.len())
+                .filter(|&knob| free(&knobs.0[knob]) && knobs.0[knob].matters_to(scenario))
+                .collect(),
             pace: 0.0,
             latency: 0.0,
         };
         // A window that grows until it holds some calls gives the first estimate of the pace.
-        let typical = knobs.profile(&vec![0.0; knobs.0.len()]);
+        let typical = knobs.profile(position);
         for duration in std::iter::successors(Some(2_000_000), |nanos| Some(nanos * 4)) {
             let point = resplan_engine::run(&probe.over(typical.clone(), 1, duration, duration));
             if point.calls.counts.succeeded >= 100 || duration >= scenario.duration.0 {
@@ -145,12 +152,12 @@ impl<'a> Probe<'a> {
 
     /// Long enough for every caller to open its connection.
     fn dialling(&self) -> u64 {
-        let each = |service: &resplan_scenario::Service| {
+        let each = |service: &Service| {
             let callers = match service.workload.load {
-                resplan_scenario::Load::Callers(callers) => callers,
-                resplan_scenario::Load::Rate(_) => 20,
+                Load::Callers(callers) => callers,
+                Load::Rate(_) => 20,
             };
-            let is_tls = service.network.transport == resplan_scenario::Transport::Tls;
+            let is_tls = service.network.transport == Transport::Tls;
             u64::from(callers.max(service.client.pool.min_idle))
                 * if is_tls { 3_000_000 } else { 100_000 }
         };
@@ -158,13 +165,7 @@ impl<'a> Probe<'a> {
     }
 
     /// A scenario with events keeps its own window, on which their times depend.
-    fn over(
-        &self,
-        profile: resplan_scenario::Profile,
-        seed: u64,
-        warmup: u64,
-        duration: u64,
-    ) -> Scenario {
+    fn over(&self, profile: Profile, seed: u64, warmup: u64, duration: u64) -> Scenario {
         let mut scenario = Scenario { profile, seed, ..self.scenario.clone() };
         if scenario.events.is_empty() {
             (scenario.warmup, scenario.duration) = (Time(warmup), Time(duration.max(1000)));

@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand, with its `Args` and their `run`.
 
+mod calibrate;
 mod compare;
 mod completions;
 mod import;
@@ -12,6 +13,7 @@ mod proxy;
 mod schema;
 mod serve;
 pub mod simulate;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -46,6 +48,8 @@ enum Command {
     Measure(measure::Args),
     Plan(plan::Args),
     Pool(pool::Args),
+    Calibrate(calibrate::Args),
+    Validate(validate::Args),
     Serve(serve::Args),
     Proxy(proxy::Args),
     Schema(schema::Args),
@@ -63,6 +67,8 @@ impl Cli {
             Command::Measure(args) => args.run(),
             Command::Plan(args) => args.run(),
             Command::Pool(args) => args.run(),
+            Command::Calibrate(args) => args.run(),
+            Command::Validate(args) => args.run(),
             Command::Serve(args) => args.run(),
             Command::Proxy(args) => args.run(),
             Command::Schema(args) => args.run(),
