@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use similar::TextDiff;
 
-use crate::{repo, simulate};
+use crate::{calibrate, repo, simulate};
 
 /// Enough to see what moved. Past these, files are only named.
 const MOST_DIFFS: usize = 5;
@@ -21,6 +21,7 @@ pub struct Args {}
 impl Args {
     pub fn run(self) -> Result<()> {
         let fresh = tempfile::tempdir()?;
+        calibrate::generate(fresh.path())?;
         simulate::generate(&fresh.path().join("reports"))?;
 
         let differences = differences(repo::root(), fresh.path())?;
