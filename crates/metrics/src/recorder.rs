@@ -62,8 +62,13 @@ impl Tally {
         other.errors.connection += errors.connection;
     }
 
+    /// Rounding to whole nanoseconds undoes the error of adding up many slices.
     fn throughput(&self) -> f64 {
-        if self.commands == 0 { 0.0 } else { self.commands as f64 / self.seconds }
+        if self.commands == 0 {
+            0.0
+        } else {
+            self.commands as f64 * 1e9 / (self.seconds * 1e9).round()
+        }
     }
 
     fn error_rate(&self) -> f64 {

@@ -38,6 +38,12 @@ impl Pace {
                 _ => {}
             }
         }
+        // A running service has not met its whole load with empty pools, which can swamp it for good.
+        let climb = scenario.warmup.0 as f64 / 2.0;
+        changes.extend((0..=RAMP_STEPS).map(|step| {
+            let part = |step: u32| (f64::from(step) / f64::from(RAMP_STEPS)).min(1.0);
+            (climb * part(step), usize::MAX, part(step + 1))
+        }));
         changes.sort_by(|a, b| a.0.total_cmp(&b.0));
         changes.push((f64::INFINITY, 0, 1.0));
         let mut active: Vec<(usize, f64)> = Vec::new();
