@@ -7,6 +7,7 @@ mod import;
 mod planner;
 mod proxy;
 mod startup;
+mod turmoil;
 
 use anyhow::{Result, ensure};
 
@@ -25,6 +26,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("codec", codec::run),
     ("import", import::run),
     ("proxy", proxy::run),
+    ("turmoil", turmoil::run),
 ];
 
 /// Time each feature beside its peer, and print a Markdown table
