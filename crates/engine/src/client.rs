@@ -78,7 +78,7 @@ impl Port<'_, '_> {
 
 impl Wire for Port<'_, '_> {
     fn dial(&mut self, connection: ConnectionId, endpoint: u32) {
-        let host = self.pass.net.first_hop(endpoint);
+        let host = self.pass.net.topology.first_hop(endpoint);
         let id = self.pass.dial(host, Path { link: self.link, shard: endpoint as u16 }, connection);
         self.sockets.resize(self.sockets.len().max(connection as usize + 1), SocketId::default());
         self.sockets[connection as usize] = id;

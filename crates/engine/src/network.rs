@@ -1,18 +1,14 @@
 //! The hosts, and everything that lies between their processes.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
-use resplan_model::{Failure, Fault, Interface, Link, NEVER};
+use resplan_model::{Failure, Fault, Interface, Link, NEVER, Topology};
 use resplan_scenario::{Scenario, Transport};
 
 use crate::agenda::Agenda;
 use crate::inbox::{Event, Happening, Inbox, Notice};
 use crate::pipe::Depot;
 use crate::socket::{Path, SocketId, Sockets};
-
-/// When a silent peer is found out: Redis's `tcp-keepalive`.
-const KEEPALIVE: u64 = 300_000_000_000;
 
 /// What the kernel keeps for one process.
 #[derive(Default)]
@@ -41,12 +37,8 @@ pub(crate) struct Host {
 }
 
 pub(crate) struct Network {
-    /// Servers, then proxies, then client instances.
+    pub topology: Topology,
     pub hosts: Vec<Host>,
-    pub proxies: Range<usize>,
-    pub proxies_in_service: usize,
-    proxy_turn: usize,
-    /// One for each service, then the one behind the proxies.
     pub links: Vec<Link>,
     pub sockets: Sockets,
     pub depot: Depot,
@@ -55,43 +47,21 @@ pub(crate) struct Network {
 
 impl Network {
     pub fn new(scenario: &Scenario, faults: &[(u64, Fault)]) -> Self {
-        let shards = scenario.server.shards as usize;
-        let in_service = scenario.proxy.as_ref().map_or(0, |proxy| proxy.instances);
-        let most_proxies = faults.iter().fold(in_service, |most, (_, fault)| match fault {
-            Fault::Proxies { instances } if scenario.proxy.is_some() => most.max(*instances),
-            _ => most,
-        });
-        let proxies = shards..shards + most_proxies as usize;
-        let instances: usize =
-            scenario.services.values().map(|service| service.client.instances as usize).sum();
+        let topology = Topology::new(scenario, faults);
         let mut hosts: Vec<Host> = Vec::new();
-        hosts.resize_with(proxies.end + instances, || Host { due: NEVER, ..Host::default() });
-        if scenario.proxy.as_ref().is_some_and(|proxy| proxy.shares_core) {
-            for (shard, proxy) in (0..shards).zip(proxies.clone()) {
-                hosts[shard].partner = Some(proxy);
-                hosts[proxy].partner = Some(shard);
-            }
+        hosts.resize_with(topology.hosts, || Host { due: NEVER, ..Host::default() });
+        for (shard, proxy) in topology.partners() {
+            hosts[shard].partner = Some(proxy);
+            hosts[proxy].partner = Some(shard);
         }
-        let links = scenario.services.keys().map(|name| Link::of_service(scenario, name));
         Self {
             agenda: Agenda::new(hosts.len()),
+            topology,
             hosts,
-            proxies,
-            proxies_in_service: in_service as usize,
-            proxy_turn: 0,
-            links: links.chain([Link::behind_proxies(scenario)]).collect(),
+            links: Link::all(scenario),
             sockets: Sockets::default(),
             depot: Depot::new(),
         }
-    }
-
-    /// The host that a client reaches when it dials `endpoint`.
-    pub fn first_hop(&mut self, endpoint: u32) -> usize {
-        if self.proxies.is_empty() {
-            return endpoint as usize;
-        }
-        self.proxy_turn += 1;
-        self.proxies.start + (self.proxy_turn - 1) % self.proxies_in_service.max(1)
     }
 
     /// Has a host run at `at`, or when its core is free, unless it is to run sooner.
@@ -154,15 +124,14 @@ impl Network {
         let far = self.sockets.peer(near).expect("both ends are new");
         let &Host { down_until, is_silent, .. } = &self.hosts[to];
         let (link, shard) = (&mut self.links[usize::from(path.link)], path.shard.into());
-        let knocks = link.syn_arrival(now, shard, if is_silent { down_until } else { 0 });
-        let answered = if knocks == NEVER { NEVER } else { link.arrival(knocks, shard) };
-        let confirmed = if answered == NEVER { NEVER } else { link.arrival(answered, shard) };
-        if knocks < down_until || confirmed == NEVER {
-            let fails = answered.min(now.saturating_add(link.give_up));
-            self.sockets.close(far, &mut self.depot);
-            self.post_timer(fails, near, Happening::Ended(Failure::Connection));
-            return near;
-        }
+        let (answered, confirmed) = match link.handshake(now, shard, down_until, is_silent) {
+            Ok(times) => times,
+            Err(fails) => {
+                self.sockets.close(far, &mut self.depot);
+                self.post_timer(fails, near, Happening::Ended(Failure::Connection));
+                return near;
+            }
+        };
         // The kernel completes a plain handshake by itself, however busy the process is.
         if link.transport != Transport::Tls {
             self.post(answered, near, Happening::Notice(Notice::Connected));
@@ -176,7 +145,7 @@ impl Network {
     pub fn disconnect(&mut self, now: u64, socket: SocketId, why: Failure) {
         if let Some(peer) = self.sockets.peer(socket) {
             match self.arrival(socket, now) {
-                NEVER => self.post_timer(now + KEEPALIVE, peer, Happening::Ended(why)),
+                NEVER => self.post_timer(now + Link::KEEPALIVE, peer, Happening::Ended(why)),
                 at => self.post(at, peer, Happening::Ended(why)),
             }
         }

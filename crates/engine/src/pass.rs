@@ -8,11 +8,6 @@ use crate::network::{Host, Network};
 use crate::pipe::Parcel;
 use crate::socket::{Path, Socket, SocketId, State};
 
-/// What the kernel holds for one direction of a connection: Linux's largest default send buffer.
-const SOCKET_BUFFER: u32 = 4 << 20;
-/// A server moves on to its next client once it has written this much to one.
-const SERVER_TURN: u64 = 64 << 10;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Writer {
     Client,
@@ -169,15 +164,10 @@ impl Pass<'_> {
         if socket.is_pacing || socket.state != State::Open {
             return;
         }
-        let turn = match writer {
-            _ if link.has_bandwidth() => Link::WINDOW,
-            Writer::Server if pipe.unsent > SERVER_TURN => {
-                SERVER_TURN.max(pipe.next_to_write(&net.depot).into())
-            }
-            _ => u64::MAX,
-        };
-        let room = SOCKET_BUFFER - pipe.in_transit;
-        let bytes = pipe.unsent.min(turn).min(room.into());
+        let is_server = writer == Writer::Server;
+        let room = Link::SOCKET_BUFFER - pipe.in_transit;
+        let turn = link.turn(pipe.unsent, is_server, || pipe.next_to_write(&net.depot));
+        let bytes = turn.min(room.into());
         socket.awaits_room = bytes < pipe.unsent && bytes == u64::from(room);
         if bytes == 0 {
             return;

@@ -31,32 +31,21 @@ impl<'a> World<'a> {
     pub fn new(scenario: &'a Scenario) -> Self {
         let mut faults = faults(scenario);
         faults.reverse();
-        let mut world = Self {
+        let mut net = Network::new(scenario, &faults);
+        (net.topology.proxies.end..net.topology.hosts).for_each(|host| net.summon(host, 0));
+        let clients = (0..scenario.services.len()).flat_map(|service| {
+            Application::fleet(scenario, service).map(move |app| Client::new(app, service))
+        });
+        Self {
             scenario,
-            net: Network::new(scenario, &faults),
-            processors: Vec::new(),
-            servers: Vec::new(),
-            proxies: Vec::new(),
-            clients: Vec::new(),
+            processors: net.topology.processors(scenario),
+            servers: (0..scenario.server.shards).map(|_| Server::new(&scenario.server)).collect(),
+            proxies: net.topology.proxies.clone().map(|_| new_proxy(scenario)).collect(),
+            clients: clients.collect(),
+            net,
             faults,
             observer: Observer::new(scenario),
-        };
-        for shard in 0..scenario.server.shards {
-            world.processors.push(Processor::server(scenario, shard));
-            world.servers.push(Server::new(&scenario.server));
         }
-        for instance in 0..world.net.proxies.len() as u32 {
-            world.processors.push(Processor::proxy(scenario, instance));
-            world.proxies.push(new_proxy(scenario));
-        }
-        for (index, (name, service)) in scenario.services.iter().enumerate() {
-            for (instance, application) in (0..).zip(Application::fleet(scenario, index)) {
-                world.net.summon(world.processors.len(), 0);
-                world.processors.push(Processor::client(scenario, name, service, instance));
-                world.clients.push(Client::new(application, index));
-            }
-        }
-        world
     }
 
     pub fn run(mut self) -> Point {
@@ -94,7 +83,7 @@ impl<'a> World<'a> {
 
     #[inline]
     fn step(&mut self, now: u64, host: usize) {
-        let proxies = self.net.proxies.clone();
+        let proxies = self.net.topology.proxies.clone();
         let mut pass =
             Pass { net: &mut self.net, cpu: &mut self.processors[host], host, clock: now };
         pass.host().due = 0;
@@ -133,8 +122,8 @@ impl<'a> World<'a> {
         let shards = self.servers.iter_mut().zip(hosts).zip(&usage);
         self.observer.sample(
             now,
-            applications.zip(usage[self.net.proxies.end..].iter().copied()),
-            usage[self.net.proxies.clone()].iter().copied(),
+            applications.zip(usage[self.net.topology.proxies.end..].iter().copied()),
+            usage[self.net.topology.proxies.clone()].iter().copied(),
             shards.map(|((server, host), cpu)| server.take_sample(host, *cpu)),
             interface.unwrap_or(0),
         );
@@ -154,7 +143,7 @@ impl<'a> World<'a> {
             Fault::Crash { shard, silent, until } => self.crash(now, shard as usize, silent, until),
             Fault::DropIdle { service, shard, idle } => {
                 let dropped = self.net.sockets.select(|socket| {
-                    socket.host as usize >= self.net.proxies.end
+                    socket.host as usize >= self.net.topology.proxies.end
                         && usize::from(socket.path.link) == service
                         && shard.is_none_or(|shard| shard == u32::from(socket.path.shard))
                         && now.saturating_sub(socket.last_active) >= idle
@@ -162,15 +151,15 @@ impl<'a> World<'a> {
                 dropped.into_iter().for_each(|socket| self.net.sever(socket));
             }
             Fault::Pause { service, instances, length } => {
-                let first = self.net.proxies.end
+                let first = self.net.topology.proxies.end
                     + self.clients.partition_point(|client| usize::from(client.service) < service);
                 (first..first + instances as usize)
                     .for_each(|host| self.net.occupy(host, now, length));
             }
             Fault::Proxies { instances } => {
-                let before = self.net.proxies_in_service;
-                self.net.proxies_in_service = instances as usize;
-                for (index, host) in self.net.proxies.clone().enumerate() {
+                let before = self.net.topology.proxies_in_service;
+                self.net.topology.proxies_in_service = instances as usize;
+                for (index, host) in self.net.topology.proxies.clone().enumerate() {
                     if index < instances as usize {
                         self.net.hosts[host].down_until = 0;
                     } else if index < before {

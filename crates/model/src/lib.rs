@@ -17,6 +17,7 @@ mod machines;
 mod observer;
 mod processor;
 mod random;
+mod topology;
 
 pub use application::{Application, Timing, Wire};
 pub use calls::{Batch, CallKind, KEY_BYTES, Payload, Role, Write};
@@ -27,3 +28,4 @@ pub use machines::{router_config, server_limits};
 pub use observer::{Calls, Observer, ServerSample};
 pub use processor::{CpuUsage, Processor};
 pub use resplan_client::{ConnectionId, Failure, NEVER};
+pub use topology::Topology;

@@ -12,6 +12,8 @@ use crate::random::Stream;
 const DATA_RETRANSMIT: u64 = 200_000_000;
 const SYN_RETRANSMIT: u64 = 1_000_000_000;
 const LONGEST_RETRANSMIT: u64 = 120_000_000_000;
+/// A server moves on to its next client once it has written this much to one.
+const SERVER_TURN: u64 = 64 << 10;
 
 /// A host's network interface, which sends and receives one write at a time.
 #[derive(Clone, Copy, Debug, Default)]
@@ -61,9 +63,19 @@ struct Trouble {
 impl Link {
     /// On a link with a bandwidth, write this much at most, and more only once it has left, so
     /// that connections take turns as TCP makes them.
-    pub const WINDOW: u64 = 64 << 10;
+    const WINDOW: u64 = 64 << 10;
+    /// What the kernel holds for one direction of a connection: Linux's largest default send buffer.
+    pub const SOCKET_BUFFER: u32 = 4 << 20;
+    /// When a silent peer is found out: Redis's `tcp-keepalive`.
+    pub const KEEPALIVE: u64 = 300_000_000_000;
 
-    pub fn of_service(scenario: &Scenario, service: &str) -> Self {
+    /// One for each service, then the one behind the proxies.
+    pub fn all(scenario: &Scenario) -> Vec<Self> {
+        let links = scenario.services.keys().map(|name| Self::of_service(scenario, name));
+        links.chain([Self::behind_proxies(scenario)]).collect()
+    }
+
+    fn of_service(scenario: &Scenario, service: &str) -> Self {
         let network = &scenario.services[service].network;
         let troubles = hitting(scenario, service).filter_map(|(event, during)| {
             let delay = match event.kind {
@@ -87,7 +99,7 @@ impl Link {
         }
     }
 
-    pub fn behind_proxies(scenario: &Scenario) -> Self {
+    fn behind_proxies(scenario: &Scenario) -> Self {
         let rtt = scenario.proxy.as_ref().map_or(0, |proxy| proxy.rtt.0);
         let give_up = scenario.services.values().map(|service| service.network.give_up.0).min();
         Self {
@@ -105,6 +117,18 @@ impl Link {
     #[inline]
     pub fn has_bandwidth(&self) -> bool {
         self.nanos_per_byte > 0.0
+    }
+
+    /// How much of `unsent` one write offers. `next_size` is that of the first command or reply.
+    #[inline]
+    pub fn turn(&self, unsent: u64, is_server: bool, next_size: impl FnOnce() -> u32) -> u64 {
+        match () {
+            () if self.has_bandwidth() => unsent.min(Self::WINDOW),
+            () if is_server && unsent > SERVER_TURN => {
+                unsent.min(SERVER_TURN.max(next_size().into()))
+            }
+            () => unsent,
+        }
     }
 
     /// Queues `bytes` at both interfaces. Use [`Self::arrival`] alone on a link without a bandwidth.
@@ -135,8 +159,26 @@ impl Link {
         sent.saturating_add(self.one_way())
     }
 
+    /// When a dial's handshake ends at the dialler and at the listener, or else when it fails.
+    /// Before `down_until` the listener refuses, or if `is_silent` does not answer.
+    pub fn handshake(
+        &mut self,
+        now: u64,
+        shard: u32,
+        down_until: u64,
+        is_silent: bool,
+    ) -> Result<(u64, u64), u64> {
+        let knocks = self.syn_arrival(now, shard, if is_silent { down_until } else { 0 });
+        let answered = if knocks == NEVER { NEVER } else { self.arrival(knocks, shard) };
+        let confirmed = if answered == NEVER { NEVER } else { self.arrival(answered, shard) };
+        if knocks < down_until || confirmed == NEVER {
+            return Err(answered.min(now.saturating_add(self.give_up)));
+        }
+        Ok((answered, confirmed))
+    }
+
     /// When a SYN arrives at a host that answers nothing before `silent_until`.
-    pub fn syn_arrival(&mut self, now: u64, shard: u32, silent_until: u64) -> u64 {
+    fn syn_arrival(&mut self, now: u64, shard: u32, silent_until: u64) -> u64 {
         self.gets_through(now, shard, SYN_RETRANSMIT, silent_until).saturating_add(self.one_way())
     }
 

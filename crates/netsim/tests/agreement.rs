@@ -20,10 +20,9 @@ fn assert_close(points: &[Point; 2], tolerances: &[(&str, f64)], settings: &str)
     for (path, tolerance) in tolerances {
         let [fast, turmoil] = points.each_ref().map(|point| Figures::of(point).get(path).unwrap());
         assert!(turmoil > 0.0, "no {path} with {settings}");
-        assert!(
-            (fast / turmoil - 1.0).abs() <= *tolerance,
-            "{path} is {fast} on fast and {turmoil} on turmoil, with {settings}"
-        );
+        let difference = fast / turmoil - 1.0;
+        println!("{:+.1}% {path} with {settings}", 100.0 * difference);
+        assert!(difference.abs() <= *tolerance, "{path}: {fast} on fast, {turmoil} on turmoil");
     }
 }
 

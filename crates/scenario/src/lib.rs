@@ -25,6 +25,7 @@ pub use error::{Error, Result};
 pub use event::*;
 pub use files::*;
 pub use library::{LIBRARIES, Library};
+pub use limits::extra_seconds;
 pub use load::{CASE, MAIN, Params, ScenarioFile, SweepPoint, parse_value};
 pub use measurement::{Measurements, Row, result_paths};
 pub use plan::*;

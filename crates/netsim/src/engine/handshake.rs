@@ -1,6 +1,6 @@
 //! How connections begin and end.
 
-use resplan_model::NEVER;
+use resplan_model::{Link, NEVER};
 use resplan_scenario::Transport;
 
 use super::Refusal;
@@ -9,19 +9,7 @@ use super::kernel::{Host, Kernel};
 use super::limits::MOST_CONNECTIONS;
 use super::socket::{Socket, SocketId, State};
 
-/// When a silent peer is found out: Redis's `tcp-keepalive`.
-const KEEPALIVE: u64 = 300_000_000_000;
-
 impl Kernel {
-    /// The host that a client reaches when it dials `endpoint`.
-    pub fn first_hop(&mut self, endpoint: u32) -> usize {
-        if self.proxies.is_empty() {
-            return endpoint as usize;
-        }
-        self.proxy_turn += 1;
-        self.proxies.start + (self.proxy_turn - 1) % self.proxies_in_service.max(1)
-    }
-
     /// Charges for a dial and sends its first packet. Returns the dialler's end.
     pub fn dial(&mut self, from: usize, to: usize, link: usize, shard: u32) -> SocketId {
         if self.sockets.connections() >= MOST_CONNECTIONS {
@@ -42,15 +30,15 @@ impl Kernel {
         host.count_connections(1);
 
         let Host { down_until, is_silent, .. } = self.hosts[to];
-        let knocks = path.syn_arrival(leaves, shard, if is_silent { down_until } else { 0 });
-        let answered = if knocks == NEVER { NEVER } else { path.arrival(knocks, shard) };
-        let confirmed = if answered == NEVER { NEVER } else { path.arrival(answered, shard) };
         let far = &mut self.sockets[near.peer()];
-        if knocks < down_until || confirmed == NEVER {
-            far.state = State::Closed;
-            self.agenda.post(answered.min(leaves.saturating_add(path.give_up)), near, News::Ended);
-            return near;
-        }
+        let (answered, confirmed) = match path.handshake(leaves, shard, down_until, is_silent) {
+            Ok(times) => times,
+            Err(fails) => {
+                far.state = State::Closed;
+                self.agenda.post(fails, near, News::Ended);
+                return near;
+            }
+        };
         // The kernel completes a plain handshake by itself, however busy the process is.
         if path.transport != Transport::Tls {
             self.agenda.post(answered, near, News::Connected);
@@ -87,7 +75,7 @@ impl Kernel {
         host.unsent -= socket.unsent;
         socket.jobs.drain(..).for_each(|job| self.tickets.end(&job));
         let at = match self.arrival(id) {
-            NEVER => self.now + KEEPALIVE,
+            NEVER => self.now + Link::KEEPALIVE,
             at => at,
         };
         self.agenda.post(at, id.peer(), News::Ended);

@@ -2,11 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
-use std::ops::Range;
 use std::rc::Rc;
 use std::task::{Poll, Waker};
 
-use resplan_model::{Fault, Interface, Link, Processor, ServerSample};
+use resplan_model::{Fault, Interface, Link, Processor, ServerSample, Topology};
 use resplan_net::ConnId;
 use resplan_scenario::Scenario;
 
@@ -20,14 +19,10 @@ pub(super) type Shared = Rc<RefCell<Kernel>>;
 pub(super) struct Kernel {
     pub now: u64,
     pub agenda: Agenda,
-    /// Servers, then proxies, then client instances.
+    pub topology: Topology,
     pub hosts: Vec<Host>,
     /// By host, though a proxy may use its shard's.
     pub cores: Vec<Core>,
-    pub proxies: Range<usize>,
-    pub proxies_in_service: usize,
-    pub proxy_turn: usize,
-    /// One for each service, then the one behind the proxies.
     pub links: Vec<Link>,
     pub sockets: Sockets,
     pub tickets: Tickets,
@@ -121,37 +116,19 @@ impl Host {
 
 impl Kernel {
     pub fn new(scenario: &Scenario, faults: &[(u64, Fault)]) -> Self {
-        let shards = scenario.server.shards;
-        let in_service = scenario.proxy.as_ref().map_or(0, |proxy| proxy.instances);
-        let proxies = faults.iter().fold(in_service, |most, (_, fault)| match fault {
-            Fault::Proxies { instances } if scenario.proxy.is_some() => most.max(*instances),
-            _ => most,
-        });
-        let clients = scenario.services.iter().flat_map(|(name, service)| {
-            (0..service.client.instances)
-                .map(move |instance| Processor::client(scenario, name, service, instance))
-        });
-        let processors = (0..shards)
-            .map(|shard| Processor::server(scenario, shard))
-            .chain((0..proxies).map(|instance| Processor::proxy(scenario, instance)))
-            .chain(clients);
+        let topology = Topology::new(scenario, faults);
+        let processors = topology.processors(scenario).into_iter();
         let mut hosts: Vec<_> = processors.zip(0..).map(|(cpu, at)| Host::new(cpu, at)).collect();
-        let proxies = shards as usize..(shards + proxies) as usize;
-        if scenario.proxy.as_ref().is_some_and(|proxy| proxy.shares_core) {
-            (0..proxies.start).zip(proxies.clone()).for_each(|(core, at)| hosts[at].core = core);
-        }
-        let links = scenario.services.keys().map(|name| Link::of_service(scenario, name));
+        topology.partners().for_each(|(shard, proxy)| hosts[proxy].core = shard);
         Self {
             now: 0,
             agenda: Agenda::new(hosts.len()),
             cores: hosts.iter().map(|_| Core::default()).collect(),
             hosts,
-            proxies,
-            proxies_in_service: in_service as usize,
-            proxy_turn: 0,
-            links: links.chain([Link::behind_proxies(scenario)]).collect(),
+            topology,
+            links: Link::all(scenario),
             sockets: Sockets::default(),
-            tickets: Tickets::new(shards),
+            tickets: Tickets::new(scenario.server.shards),
             tick: 0,
             needs_tick: false,
             unplugged: Vec::new(),

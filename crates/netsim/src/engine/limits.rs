@@ -1,12 +1,15 @@
 //! How large a run the engine takes on.
 
 use resplan_metrics::Point;
-use resplan_scenario::{Distribution, Load, Scenario, Service, Size, Time};
+use resplan_model::{KEY_BYTES, Topology, faults};
+use resplan_scenario::{Distribution, Load, Scenario, Service, Size, Time, extra_seconds};
 
-const MOST_PROCESSES: u64 = 2_000;
+const MOST_PROCESSES: usize = 2_000;
 /// turmoil searches all sockets for each new connection's port.
 pub(super) const MOST_CONNECTIONS: usize = 20_000;
 pub(super) const MOST_BYTES_UNDER_WAY: u64 = 1 << 30;
+/// Requests that no server has run, lost ones included: about as much memory again.
+pub(super) const MOST_TICKETS: usize = 4_000_000;
 
 /// Work is counted in calls of one small command. These cost as much as one such call.
 const COMMANDS_PER_CALL: f64 = 15.0;
@@ -26,7 +29,7 @@ pub enum Refusal {
         "the turmoil engine runs at most {MOST_PROCESSES} client instances, proxies and shards, \
          and this scenario has {0}; lower `client.instances`, or use the fast engine"
     )]
-    Processes(u64),
+    Processes(usize),
     #[error(
         "the turmoil engine holds at most {MOST_CONNECTIONS} connections at once; \
          lower the load or `client.pool.max`, or use the fast engine"
@@ -45,9 +48,7 @@ pub enum Refusal {
 }
 
 pub(super) fn check(scenario: &Scenario) -> Result<(), Refusal> {
-    let clients = scenario.services.values().map(|service| service.client.instances);
-    let proxies = scenario.proxy.as_ref().map_or(0, |proxy| proxy.instances);
-    let processes = clients.chain([proxies, scenario.server.shards]).map(u64::from).sum();
+    let processes = Topology::new(scenario, &faults(scenario)).hosts;
     if processes > MOST_PROCESSES {
         return Err(Refusal::Processes(processes));
     }
@@ -58,7 +59,8 @@ pub(super) fn check(scenario: &Scenario) -> Result<(), Refusal> {
         return Err(Refusal::Connections);
     }
     let longest_s = MOST_WORK / work_per_second(scenario, &trial);
-    if scenario.warmup.as_secs() + scenario.duration.as_secs() > longest_s {
+    if scenario.warmup.as_secs() + scenario.duration.as_secs() + extra_seconds(scenario) > longest_s
+    {
         return Err(Refusal::Length { longest_s });
     }
     Ok(())
@@ -99,7 +101,7 @@ fn work_per_command(service: &Service) -> f64 {
         | Distribution::Exponential(Size(value))
         | Distribution::Uniform(_, Size(value))
         | Distribution::LogNormal { median: Size(value), .. }) = call.value;
-        let bytes = f64::from(call.keys) * (value as f64 + f64::from(resplan_model::KEY_BYTES));
+        let bytes = f64::from(call.keys) * (value as f64 + f64::from(KEY_BYTES));
         let pipeline = f64::from(call.pipeline);
         work += call.share * (1.0 + pipeline * (1.0 / COMMANDS_PER_CALL + bytes / BYTES_PER_CALL));
         commands += call.share * pipeline;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::pin::Pin;
 use std::rc::Rc;
 
-use resplan_model::{Application, Observer, router_config, server_limits};
+use resplan_model::{Application, Link, Observer, router_config, server_limits};
 use resplan_net::{Connections, Instance, Options, run_client, run_proxy, run_server};
 use resplan_proxy::{Proxy, Settings};
 use resplan_scenario::Scenario;
@@ -13,7 +13,6 @@ use resplan_server::Server;
 use super::kernel::Shared;
 use super::meter::{HostClock, HostMeter};
 use super::script::{Answers, Requests};
-use super::socket::SOCKET_BUFFER;
 use super::stream::{Backlog, connected};
 
 /// What the read buffers of all loops may take together, unless that leaves each too little.
@@ -69,7 +68,7 @@ impl Launcher {
         let proxy_rtt = self.scenario.proxy.as_ref().map(|proxy| proxy.rtt.0);
         let script = Requests::new(kernel.clone(), host, kinds, proxy_rtt);
         let connect = move |endpoint| {
-            let to = kernel.borrow_mut().first_hop(endpoint);
+            let to = kernel.borrow_mut().topology.first_hop(endpoint);
             let id = kernel.borrow_mut().dial(host, to, service, endpoint);
             connected(kernel.clone(), id)
         };
@@ -85,7 +84,7 @@ impl Launcher {
     fn connections(&self, host: usize, accepts: usize, is_server: bool) -> Connections<HostMeter> {
         let share = READ_BUFFERS / self.kernel.borrow().hosts.len();
         let options = Options {
-            read_size: share.clamp(SMALLEST_READ_BUFFER, SOCKET_BUFFER as usize),
+            read_size: share.clamp(SMALLEST_READ_BUFFER, Link::SOCKET_BUFFER as usize),
             write_size: usize::MAX,
             accepts,
             write_newest_first: is_server,

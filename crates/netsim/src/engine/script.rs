@@ -16,7 +16,7 @@ use slab::Slab;
 
 use super::Refusal;
 use super::kernel::Shared;
-use super::limits::MOST_BYTES_UNDER_WAY;
+use super::limits::{MOST_BYTES_UNDER_WAY, MOST_TICKETS};
 
 /// A key is a hash tag that leads to its shard, and a ticket's number.
 type Key = [u8; KEY_BYTES as usize];
@@ -180,7 +180,7 @@ impl Script for Requests {
         let bytes = u64::from(batch.commands) * each;
         tickets.bytes_under_way += bytes;
         job.bytes += bytes;
-        if tickets.bytes_under_way > MOST_BYTES_UNDER_WAY {
+        if tickets.bytes_under_way > MOST_BYTES_UNDER_WAY || tickets.open.len() > MOST_TICKETS {
             return kernel.refusal = Some(Refusal::Memory);
         }
 

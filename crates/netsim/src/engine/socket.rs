@@ -14,11 +14,6 @@ use super::frames::Frames;
 use super::kernel::Kernel;
 use super::script::{Job, Ticket};
 
-/// What the kernel holds for one direction of a connection: Linux's largest default send buffer.
-pub(super) const SOCKET_BUFFER: u64 = 4 << 20;
-/// A server moves on to its next client once it has written this much to one.
-const SERVER_TURN: u64 = 64 << 10;
-
 /// One end of a connection. It never names another.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct SocketId {
@@ -170,7 +165,7 @@ impl Kernel {
             News::Bytes { count, left, tick } => {
                 socket.latest = (self.now, self.now - left);
                 (socket.readable, socket.newest_tick) = (socket.readable + count, tick);
-                if index < self.proxies.start {
+                if index < self.topology.proxies.start {
                     socket.arrivals.push_back((self.now, count));
                 }
                 socket.reader.take()
@@ -221,17 +216,13 @@ impl Kernel {
     pub fn write(&mut self, id: SocketId, output: &[u8]) -> usize {
         let (socket, peer) = self.sockets.ends(id);
         let (link, wanted) = (&self.links[socket.link], output.len() as u64);
+        if socket.is_pacing {
+            return 0;
+        }
         peer.inbound.offer(output);
-        let turn = match () {
-            () if socket.is_pacing => return 0,
-            () if link.has_bandwidth() => Link::WINDOW,
-            () if socket.host < self.proxies.start => {
-                SERVER_TURN.max(peer.inbound.next_to_write().into())
-            }
-            () => u64::MAX,
-        };
-        let room = SOCKET_BUFFER - peer.inbound.in_transit();
-        let bytes = wanted.min(turn).min(room);
+        let is_server = socket.host < self.topology.proxies.start;
+        let room = u64::from(Link::SOCKET_BUFFER) - peer.inbound.in_transit();
+        let bytes = link.turn(wanted, is_server, || peer.inbound.next_to_write()).min(room);
         socket.awaits_room = bytes < wanted && bytes == room;
         socket.is_pacing = bytes < wanted && !socket.awaits_room;
         let host = &mut self.hosts[socket.host];

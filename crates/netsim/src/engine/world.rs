@@ -48,7 +48,7 @@ impl World {
                 fleet.map(move |application| (service, Rc::new(RefCell::new(application))))
             })
             .collect();
-        let proxies = kernel.borrow().proxies.clone();
+        let proxies = kernel.borrow().topology.proxies.clone();
         let launcher = Launcher { scenario, kernel: kernel.clone(), observer };
         let clients = (proxies.end..).zip(&applications);
         let processes: Vec<_> = (0..proxies.start)
@@ -129,7 +129,8 @@ impl World {
     }
 
     fn sample(&self) {
-        let Kernel { now, ref mut hosts, ref proxies, .. } = *self.kernel.borrow_mut();
+        let Kernel { now, ref mut hosts, ref topology, .. } = *self.kernel.borrow_mut();
+        let proxies = &topology.proxies;
         let interface = hosts.iter_mut().map(|host| host.interface.take_busy()).max();
         let usage: Vec<_> = hosts.iter_mut().map(|host| host.cpu.take_usage(now)).collect();
         let shards = hosts[..proxies.start].iter_mut().zip(&usage).map(|(host, &cpu)| {
@@ -154,7 +155,7 @@ impl World {
 
     fn apply(&mut self, fault: &Fault) {
         let shared = self.kernel.clone();
-        let (now, proxies) = (shared.borrow().now, shared.borrow().proxies.clone());
+        let (now, proxies) = (shared.borrow().now, shared.borrow().topology.proxies.clone());
         match *fault {
             Fault::Occupy { shard, length, works, logged } => {
                 let mut kernel = shared.borrow_mut();
@@ -185,8 +186,10 @@ impl World {
             }
             Fault::Proxies { instances } => {
                 let instances = instances as usize;
-                let before =
-                    std::mem::replace(&mut shared.borrow_mut().proxies_in_service, instances);
+                let before = std::mem::replace(
+                    &mut shared.borrow_mut().topology.proxies_in_service,
+                    instances,
+                );
                 for (index, host) in proxies.enumerate() {
                     if index < instances {
                         shared.borrow_mut().hosts[host].down_until = 0;
@@ -201,7 +204,7 @@ impl World {
     /// A fresh loop takes the old one's place, though it gets no connection before `until`.
     fn crash(&mut self, host: usize, silent: bool, until: u64) {
         self.kernel.borrow_mut().crash(host, silent, until);
-        let is_server = host < self.kernel.borrow().proxies.start;
+        let is_server = host < self.kernel.borrow().topology.proxies.start;
         self.processes[host] =
             if is_server { self.launcher.server(host) } else { self.launcher.proxy(host) };
         let kernel = &mut *self.kernel.borrow_mut();

@@ -7,6 +7,7 @@ mod work;
 use std::ops::RangeInclusive;
 
 pub(crate) use work::check_sweep;
+pub use work::extra_seconds;
 
 use crate::load::Fault;
 use crate::{Load, PlanSettings, Scenario, Size, Time};

@@ -47,7 +47,7 @@ pub(super) fn calls(service: &Service, scenario: &Scenario) -> f64 {
 }
 
 /// The load that surges and ramps add, in seconds of the usual load.
-fn extra_seconds(scenario: &Scenario) -> f64 {
+pub fn extra_seconds(scenario: &Scenario) -> f64 {
     let extra = |event: &Event| {
         let rest = Time(scenario.duration.0 - event.at.0);
         match event.kind {
