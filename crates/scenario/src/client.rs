@@ -22,6 +22,8 @@ pub struct Client {
     pub workers: Option<u32>,
     /// For each attempt, not counting the wait for a pooled connection.
     pub timeout: Option<Time>,
+    /// Whether `timeout` applies to a call that blocks. Default true.
+    pub timeout_blocking: bool,
     /// For opening a connection, its handshake included. Default: `timeout`.
     pub connect_timeout: Option<Time>,
     /// Whether a timeout closes its connection. Default: true for a pool, false for a multiplexer.
@@ -114,6 +116,7 @@ impl Default for Client {
             connections: 1,
             workers: None,
             timeout: None,
+            timeout_blocking: true,
             connect_timeout: None,
             close_on_timeout: true,
             dead_after: None,
