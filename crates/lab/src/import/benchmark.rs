@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use resplan_scenario::sheet::{Cell, Sheet};
-use resplan_scenario::{Result, parse_number};
+use resplan_scenario::{Error, Result, parse_number};
 
 use super::runs::Run;
 use super::text::{OTHER, command, number};
@@ -102,9 +102,11 @@ pub fn read_text(name: &str, text: &str) -> Option<Finding> {
 
 pub fn read_csv(name: &str, text: &str) -> Option<Result<Finding>> {
     let is_row = |cells: &[Cell]| {
-        matches!(cells.len(), 2 | 8)
-            && cells[1].text.starts_with(|c: char| c.is_ascii_digit())
-            && command_of(&cells[0].text).is_some()
+        let [title, rate, ..] = cells else { return false };
+        let is_built_in = title.text.get(..3).is_some_and(|start| start == start.to_uppercase())
+            && title.text != "TIME";
+        (is_built_in || rate.text.starts_with(|c: char| c.is_ascii_digit()))
+            && command_of(&title.text).is_some()
     };
     let is_header = |cells: &[Cell]| {
         ["test", "rps"]
@@ -136,9 +138,13 @@ pub fn read_csv(name: &str, text: &str) -> Option<Result<Finding>> {
             }
             Ok(test)
         });
-        Ok(finding(name, tests.collect::<Result<_>>()?))
+        let mut tests: Vec<Test> = tests.collect::<Result<_>>()?;
+        tests.retain(|test| {
+            !["total", "sum", "average", "mean"].contains(&test.title.to_lowercase().as_str())
+        });
+        finding(name, tests).ok_or_else(|| Error::new(format!("{name} holds no finished test")))
     };
-    sheet.and_then(read).transpose()
+    Some(sheet.and_then(read))
 }
 
 /// A custom command is its test's title, with its arguments and no escaping of their quotes.
@@ -158,7 +164,9 @@ fn figure(sheet: &Sheet, cell: &Cell) -> Result<Option<f64>> {
     match parse_number(&sheet.plain(cell)?) {
         Some(figure @ 0.0..1e12) => Ok(Some(figure)),
         _ if cell.text == "inf" => Ok(None),
-        _ => Err(sheet.error(cell, "this is not a rate or a latency")),
+        _ => {
+            Err(sheet.error(cell, "this is not a rate or a latency").help("write the figure alone"))
+        }
     }
 }
 
@@ -210,13 +218,11 @@ impl Test<'_> {
 
 fn finding(name: &str, tests: Vec<Test>) -> Option<Finding> {
     let mut finding = Finding::new(name, Kind::RedisBenchmark);
-    let started = tests.len();
+    let started = tests.iter().filter(|test| command_of(test.title).is_some()).count();
     finding.runs = tests.into_iter().filter_map(Test::into_run).collect();
     if finding.runs.len() < started {
-        finding.warn(format!(
-            "{} line(s) or test(s) with no rate were left out",
-            started - finding.runs.len()
-        ));
+        finding
+            .warn(format!("{} test(s) with no rate were left out", started - finding.runs.len()));
     }
     let is_usual = |run: &&Run| ["GET", "SET"].contains(&run.name.as_str());
     let chosen = finding.runs.iter().find(is_usual).or(finding.runs.first())?;

@@ -13,7 +13,8 @@ pub fn read(name: &str, text: &str) -> Option<Finding> {
     if !text.contains("Ops/sec") {
         return None;
     }
-    let document = json(text).unwrap_or_else(|_| from_table(text));
+    let braces = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
+    let document = braces.and_then(|text| json(text).ok()).unwrap_or_else(|| from_table(text));
     let sections = || document.as_object().into_iter().flatten();
     let section = |start: &str| sections().find(|(title, _)| title.starts_with(start));
     let (title, statistics) = section("AGGREGATED").or_else(|| section("ALL STATS"))?;
@@ -50,7 +51,10 @@ pub fn read(name: &str, text: &str) -> Option<Finding> {
 }
 
 fn positive(value: &Value) -> Option<f64> {
-    value.as_f64().filter(|figure| *figure > 0.0 && *figure < 1e15)
+    value
+        .as_f64()
+        .or_else(|| number(value.as_str()?))
+        .filter(|figure| *figure > 0.0 && *figure < 1e15)
 }
 
 fn clients(config: &Value, information: &Value, Run { settings, results, .. }: &mut Run) {
@@ -118,7 +122,8 @@ fn calls(config: &Value, statistics: &Value, settings: &mut Facts, facts: &mut F
 fn network(config: &Value, settings: &mut Facts) {
     let is_unix =
         config["unix socket"].as_str().is_some_and(|path| !["", "(null)"].contains(&path));
-    let is_local = ["localhost", "127.0.0.1", "::1"].iter().any(|host| config["server"] == *host);
+    let server = config["server"].as_str().unwrap_or_default().trim().to_lowercase();
+    let is_local = ["localhost", "127.0.0.1", "::1"].contains(&server.as_str());
     if is_unix {
         settings.read("network.transport", "unix", "unix socket");
     } else if config["tls"] == "true" {

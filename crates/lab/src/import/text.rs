@@ -30,14 +30,11 @@ pub fn plain<'a>(name: &str, text: &'a str) -> Result<Cow<'a, str>> {
     Ok(text.lines().map(unquote).collect::<Vec<_>>().join("\n").into())
 }
 
-/// memtier_benchmark prints C's words for a ratio of nothing, which JSON lacks.
+/// memtier_benchmark and Python write words for a ratio of nothing, which JSON lacks.
 pub fn json(text: &str) -> serde_json::Result<Value> {
-    serde_json::from_str(text).or_else(|_| {
-        let words = [": -nan", ": nan", ": -inf", ": inf"];
-        serde_json::from_str(
-            &words.iter().fold(text.to_owned(), |text, word| text.replace(word, ": null")),
-        )
-    })
+    let words = [": -nan", ": nan", ": NaN", ": -inf", ": inf", ": Infinity"];
+    let mended = || words.iter().fold(text.to_owned(), |text, word| text.replace(word, ": null"));
+    serde_json::from_str(text).or_else(|_| serde_json::from_str(&mended()))
 }
 
 /// A reply that redis-cli or a client library has turned into JSON, one field or entry a line.

@@ -17,6 +17,9 @@ fn every_layout_gives_the_same_peak() {
         "Series;Time;Value\nops a;10:00;800\nops a;10:01;12000\nops b;10:00;100\nops b;10:01;500\ncpu;10:01;77\n",
         "Id,m1\nStatusCode,Complete\nLabel,commands per minute\n2026/03/01 10:00:00,54000\n2026/03/01 10:01:00,750000\n",
         "timestamp,commands_total\n1772359200,100\n1772359210,9100\n1772359220,134100\n1772359230,134200\n",
+        "time,commands_total\n00:00:10,134200\n00:00:00,134100\n23:59:50,9100\n23:59:40,100\n",
+        "time,total_qps\n10:00,100\n10:01,900\n10:02,12500\n",
+        "time,node,qps\n10:00,10.0.0.1:6379,12000\n10:00,10.0.0.2:6379,500\n",
         ",when,qps\n0,\"Mar 1, 2026 10:00\",900\n1,\"Mar 1, 2026 10:01\",12500\n",
     ] {
         assert_eq!(import(&[text]).settings.get("workload.rate"), Some(&12_500.into()), "{text}");
@@ -31,6 +34,9 @@ fn an_unclear_column_or_unit_is_asked_for() {
     assert!(flags(&try_import(&[text], &options).unwrap()).contains(&"--per 60s"));
     options.per = Some(Time::secs(60));
     assert_setting(&try_import(&[text], &options).unwrap(), "workload.rate", 100, Basis::Derived);
+    assert!(
+        refusal(&["time,qps\n10:00,lots\n10:01,5\n"], &Options::default()).contains("file0:2:7")
+    );
     assert!(
         refusal(&["time,qps\n10:00,5\n10:01,lots\n"], &Options::default()).contains("file0:3:7")
     );
