@@ -101,7 +101,9 @@ impl Names {
 
     fn column(&self, name: &str) -> Option<Column> {
         let find = |patterns, name: &str| {
-            Self::fitted(patterns, name).find(|known| known.eq_ignore_ascii_case(name))
+            let exactly = |name: &str| Self::fitted(patterns, name).find(|known| known == name);
+            // Where the case or spacing of our words was changed, that of the user's names was too.
+            exactly(name).or_else(|| exactly(&name.to_lowercase().replace(' ', "_")))
         };
         let lower = name.to_ascii_lowercase();
         match lower.split_once('.') {
@@ -116,15 +118,16 @@ impl Names {
         }
     }
 
-    fn help(&self, name: &str) -> String {
+    /// The column that an unknown one was likely meant to be.
+    fn better(&self, name: &str) -> Option<String> {
         let known: Vec<_> =
             Self::fitted(&self.results, name).chain(Self::fitted(&self.keys, name)).collect();
         let ending = format!(".{}", name.to_lowercase());
-        let longer = known.iter().find(|known| known.ends_with(&ending));
-        match longer.or_else(|| closest(name, &known)) {
-            Some(known) => format!("did you mean `{known}`?"),
-            None => "a column is a scenario key (workload.callers), a result (round_trip_us.p99), `note` or `extra.NAME`".into(),
-        }
+        known
+            .iter()
+            .find(|known| known.ends_with(&ending))
+            .or_else(|| closest(name, &known))
+            .cloned()
     }
 }
 
@@ -156,11 +159,12 @@ impl Measurements {
                 sheet.error(&row[0], format!("a measurement file holds at most {MAX_POINTS} rows"))
             );
         }
-        let rows = sheet
+        let mut rows = sheet
             .rows
             .iter()
             .map(|cells| Row::read(&sheet, &columns, cells))
             .collect::<Result<Vec<_>>>()?;
+        rows.retain(|row| !row.results.is_empty() || !row.extras.is_empty());
         if rows.iter().all(|row| row.results.is_empty()) {
             return Err(Error::new(format!("{name} holds no measured result"))
                 .help("it needs a column such as `throughput`, and a row below the header"));
@@ -197,9 +201,18 @@ impl Measurements {
 fn read_header(sheet: &Sheet, names: &Names) -> Result<Vec<Column>> {
     let mut seen = IndexSet::new();
     let read = |(index, cell): (usize, &Cell)| match names.column(&cell.text) {
-        None => Err(sheet
-            .error(cell, format!("unknown column `{}`", cell.text))
-            .help(names.help(&cell.text))),
+        None => {
+            let is_figure = |row: &Vec<Cell>| {
+                sheet.plain(&row[index]).map_or(true, |text| Quantity::of(&text.into()).is_some())
+            };
+            let help = match names.better(&cell.text) {
+                Some(known) => format!("did you mean `{known}`?"),
+                // Remarks, dates and the like.
+                None if !cell.text.contains('.') && !sheet.rows.iter().any(is_figure) => return Ok(Column::Note),
+                None => "a column is a scenario key (workload.callers), a result (round_trip_us.p99), `note` or `extra.NAME`".into(),
+            };
+            Err(sheet.error(cell, format!("unknown column `{}`", cell.text)).help(help))
+        }
         Some(Column::Unnamed) => {
             match sheet.rows.iter().map(|row| &row[index]).find(|cell| !cell.is_blank()) {
                 // The first may hold row numbers, as pandas and R write them.
@@ -241,7 +254,8 @@ impl Row {
                 Column::Extra(name) => {
                     _ = row.extras.insert(name.clone(), read_number(sheet, name, cell)?)
                 }
-                Column::Note => row.note.clone_from(&cell.text),
+                Column::Note if row.note.is_empty() => row.note.clone_from(&cell.text),
+                Column::Note => row.note += &format!("; {}", cell.text),
                 Column::Unnamed => {}
             }
         }
@@ -312,7 +326,7 @@ impl ScenarioFile {
     /// The same, taking from `point` the keys that the row leaves open.
     pub fn resolve_row_at(&self, point: &Params, row: &Row) -> Result<Scenario> {
         let cell = |(dotted, value): (&String, &Value)| {
-            let traced = self.trace(dotted, value.clone());
+            let traced = self.trace(&self.as_written(dotted), value.clone());
             Override { origin: row.origins.get(dotted).cloned().unwrap_or(traced.origin), ..traced }
         };
         let cells: Vec<_> = row.params.iter().map(cell).collect();
@@ -323,5 +337,22 @@ impl ScenarioFile {
             open.map(|(dotted, value)| self.trace(dotted, value.clone())).collect();
         layer.extend(cells);
         self.resolve_layer(layer)
+    }
+
+    /// `dotted` with each name in the letter case that the file gives it.
+    fn as_written(&self, dotted: &str) -> String {
+        let respell = |done: String, name: &str| {
+            let names = self
+                .written(&done)
+                .and_then(Value::as_object)
+                .into_iter()
+                .flat_map(|table| table.keys());
+            let alike =
+                names.filter(|own| own.eq_ignore_ascii_case(name)).max_by_key(|own| *own == name);
+            format!("{done}.{}", alike.map_or(name, String::as_str))
+        };
+        let mut names = dotted.split('.');
+        let top = names.next().unwrap_or_default().to_owned();
+        names.fold(top, respell)
     }
 }

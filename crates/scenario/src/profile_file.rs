@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::load::{FORMAT, Fault, Source, decode};
 use crate::units::significant;
-use crate::{MAX_FILE, Profile, Quantity, Result, Unit, read_text};
+use crate::{Error, MAX_FILE, Profile, Quantity, Result, Unit, read_text};
 
 pub const DEFAULT_PROFILE: &str = "redis-7.0";
 
@@ -29,6 +29,10 @@ impl Profile {
 
     pub fn load(path: &Path) -> Result<Self> {
         let profile = Self::parse(&path.display().to_string(), &read_text(path, MAX_FILE)?)?;
+        if profile == (Self { name: profile.name.clone(), ..Self::default() }) {
+            return Err(Error::new(format!("the profile {} holds no cost", path.display()))
+                .help("for no costs at all, write profile = \"ideal\""));
+        }
         Ok(Self { name: path.file_name().unwrap_or_default().to_string_lossy().into(), ..profile })
     }
 

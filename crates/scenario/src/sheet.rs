@@ -93,6 +93,13 @@ fn cells(line: &str, separator: u8) -> Vec<Cell> {
     records(line, 0, separator).next().unwrap_or_default()
 }
 
+/// Whether both have digits, and differ in nothing else.
+fn same_digits(a: &str, b: &str) -> bool {
+    let is_digit = |c: char| c.is_ascii_digit();
+    let shape = |text: &str| text.replace(is_digit, "0");
+    a.contains(is_digit) && shape(a) == shape(b)
+}
+
 impl Sheet {
     /// The header is the first line in which `score` finds anything, split by the separator that
     /// scores highest. `None` if there is no such line.
@@ -118,6 +125,12 @@ impl Sheet {
             let fits = |separator: &u8| is_row(&cells(line, *separator));
             Some((index, SEPARATORS.into_iter().rev().find(fits)?))
         })?;
+        // A row whose figure is damaged or missing is still a row, and its fault must show.
+        let model = cells(lines[first].1, separator);
+        let is_alike = |(_, line): &&(usize, &str)| {
+            cells(line, separator).iter().zip(&model).any(|(a, b)| same_digits(&a.text, &b.text))
+        };
+        let first = first - lines[..first].iter().rev().take_while(is_alike).count();
         let header = lines[..first].last().filter(|(_, line)| cells(line, separator).len() > 1);
         let (start, _) = header.unwrap_or(&lines[first]);
         let source = Source { name: name.into(), text: text.into() };

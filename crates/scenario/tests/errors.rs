@@ -29,6 +29,8 @@ fn a_fault_is_traced_to_its_line_with_a_fix() {
         ("[events.fork]\nkind = 'stall'\nat = '1h'", 4, "lengthen `duration`"),
         ("[sweep]\n'server.shards' = [\n1,\n0,\n]", 5, "from 1 to 16,384"),
         ("[cases.big]\nserver.shard = 2", 3, "did you mean `server.shards`?"),
+        ("calls.a.command = 'hgetal'", 2, "did you mean `HGETALL`?"),
+        ("seed\u{a0}= 2", 2, "non-breaking space"),
         ("format = 2", 2, "upgrade resplan"),
     ] {
         let message = error(&format!("workload.rate = 100\n{lines}"), &[]);

@@ -1,3 +1,5 @@
+use resplan_resp::command;
+
 use super::{
     Checked, MAX_CALLERS, MAX_CONNECTIONS, MAX_PROCESSES, MAX_RUN, MAX_TIME, at_most, within,
 };
@@ -58,6 +60,11 @@ fn check_call(call: &Call) -> Checked {
         return Err(Fault::at(&["command"], "this is not a command's name")
             .help("write the name alone, as in \"HGETALL\""));
     }
+    if let Some(meant) = misspelt(&call.command).filter(|_| call.exec.is_none()) {
+        return Err(Fault::at(&["command"], format!("there is no command {}", call.command)).help(
+            format!("did you mean `{meant}`? For a command that resplan does not know, set `exec`"),
+        ));
+    }
     within("share", call.share, 0.0..=1e15)?;
     within("pipeline", call.pipeline, 1..=1_000_000)?;
     within("keys", call.keys, 1..=1_000_000)?;
@@ -73,6 +80,16 @@ fn check_call(call: &Call) -> Checked {
         (64_u64 << 30) as f64,
         "bytes in one call",
     )
+}
+
+/// The known command that `name` is one slip away from. A module's `PREFIX.NAME` may be anything.
+fn misspelt(name: &str) -> Option<&'static str> {
+    if command::lookup(name.as_bytes()).is_some() || name.trim_matches('.').contains('.') {
+        return None;
+    }
+    command::all()
+        .map(|known| known.name)
+        .find(|known| strsim::damerau_levenshtein(name, known) == 1)
 }
 
 fn check_client(client: &Client) -> Checked {

@@ -45,6 +45,10 @@ impl Source {
             _ if line.contains(['“', '”', '‘', '’']) => {
                 error.help("use straight quotes (\"), not curly ones")
             }
+            _ if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) => {
+                error.help("this line holds a non-breaking space: type a plain one")
+            }
+            _ if line.starts_with("```") => error.help("remove the ``` lines"),
             Some((key, value)) if parse_value(value) == value && !value.contains(['"', '\'']) => {
                 match value.starts_with(['[', '{']) {
                     _ if value.is_empty() => error.help("give the key a value"),
