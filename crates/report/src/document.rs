@@ -148,8 +148,12 @@ impl Table {
 
     /// Whether a column holds figures, which are aligned to the right.
     pub fn is_numeric(&self, column: usize) -> bool {
-        let mut starts = self.rows.iter().filter_map(|row| row.get(column)?.chars().next());
-        starts.all(|first| !first.is_alphabetic())
+        // A unit such as KiB is no word.
+        let is_figure = |cell: &String| {
+            let mut words = cell.split(|c: char| !c.is_alphabetic());
+            !cell.starts_with(char::is_alphabetic) && words.all(|word| word.chars().count() <= 3)
+        };
+        self.rows.iter().filter_map(|row| row.get(column)).all(is_figure)
     }
 
     fn to_csv(&self) -> Result<String> {

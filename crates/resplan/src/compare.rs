@@ -9,7 +9,7 @@ use resplan_metrics::{CallResults, Point};
 use resplan_scenario::{Metric, Size, read_text, same_value};
 use serde::{Deserialize, Serialize};
 
-use crate::figure::{Figure, interval};
+use crate::figure::{Figure, combined, interval};
 use crate::pages::FORMAT;
 
 const RESULT: &str = "result.json";
@@ -183,8 +183,8 @@ fn changes(
         if is_latency && sides.iter().any(|calls| calls.saturated || calls.throughput == 0.0) {
             continue;
         }
-        let ([old, new], [a, b]) = (sides.map(read), sides.map(|calls| interval(metric, calls)));
-        let noise = (a * a + b * b).sqrt();
+        let [old, new] = sides.map(read);
+        let noise = combined(sides.map(|calls| interval(metric, calls)));
         if (new - old).abs() > noise.max(threshold * old) {
             let (worse, metric) = (figure.merit(new) < figure.merit(old), Some(metric));
             changes.push(Change {

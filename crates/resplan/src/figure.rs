@@ -175,6 +175,11 @@ pub fn interval(metric: Metric, calls: &CallResults) -> f64 {
     }
 }
 
+/// The interval of a difference between two independent figures.
+pub fn combined([a, b]: [f64; 2]) -> f64 {
+    (a * a + b * b).sqrt()
+}
+
 /// `+4.2%`: how far `value` lies from `reference`.
 pub fn deviation(value: f64, reference: f64) -> String {
     let share = value / reference - 1.0;

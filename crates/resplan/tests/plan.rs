@@ -33,7 +33,10 @@ fn json(output: &Output) -> Value {
 fn json_gives_a_recommendation_that_simulate_agrees_with_and_writes_nothing() {
     let (folder, output) = resplan("plan cache.toml --json");
     let plan = json(&output);
-    assert_eq!((output.status.code(), &plan["format"], &plan["feasible"]), (Some(0), &1.into(), &true.into()));
+    assert_eq!(
+        (output.status.code(), &plan["format"], &plan["feasible"]),
+        (Some(0), &1.into(), &true.into())
+    );
     // 5,000 calls a second × 4.05 ms.
     assert_eq!(plan["recommendation"]["client.pool.max"], 21);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
@@ -52,7 +55,12 @@ fn the_answer_speaks_the_library_s_language_and_comes_with_charts() {
     for phrase in ["setMaxTotal(21)", "first bottleneck is the pool", "gives a pool of 41"] {
         assert!(text.contains(phrase), "{text}");
     }
-    for chart in ["p99-latency-against-load", "the-feasible-region", "pool-size-against-load-and-rtt", "shards-against-growth"] {
+    for chart in [
+        "p99-latency-against-load",
+        "the-feasible-region",
+        "pool-size-against-load-and-rtt",
+        "shards-against-growth",
+    ] {
         assert!(folder.path().join(format!("reports/cache-plan/{chart}.svg")).exists(), "{chart}");
     }
 }
@@ -61,7 +69,10 @@ fn the_answer_speaks_the_library_s_language_and_comes_with_charts() {
 fn an_impossible_objective_names_what_binds_and_exits_1() {
     let (_, output) = resplan("plan cache.toml --json --set slo.p99=3ms");
     let plan = json(&output);
-    assert_eq!((output.status.code(), &plan["feasible"], &plan["binding"]), (Some(1), &false.into(), &"p99".into()));
+    assert_eq!(
+        (output.status.code(), &plan["feasible"], &plan["binding"]),
+        (Some(1), &false.into(), &"p99".into())
+    );
     assert_eq!(plan["recommendation"]["client.pool.max"], 21, "the cheapest of the nearest misses");
 }
 
@@ -69,7 +80,10 @@ fn an_impossible_objective_names_what_binds_and_exits_1() {
 fn pool_sets_the_simulated_size_beside_the_formula() {
     let sizes = json(&resplan("pool --qps 100000 --latency 1ms --json").1);
     assert_eq!(sizes["formula"]["size"], 200);
-    assert!((101..sizes["erlang_c"]["size"].as_u64().unwrap()).contains(&sizes["simulated"]["size"].as_u64().unwrap()));
+    assert!(
+        (101..sizes["erlang_c"]["size"].as_u64().unwrap())
+            .contains(&sizes["simulated"]["size"].as_u64().unwrap())
+    );
 }
 
 #[test]

@@ -256,7 +256,7 @@ fn each_question_gets_its_answer_from_the_results() {
         ("", "10,000 commands/s succeed, with a mean latency of 1 ms and a p99 of 1 ms"),
         (
             "cases.near = {}\ncases.far.network.rtt = '4ms'",
-            "Throughput with far is 0.25× that with near: 2,500 commands/s against 10,000 commands/s.",
+            "Throughput is 2,500 commands/s with far, against 10,000 commands/s with near: 75% less.",
         ),
         (
             "report.question = 'knee'\nsweep.client.pool.max = [2, 5, 10, 20]",

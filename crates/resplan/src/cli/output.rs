@@ -20,7 +20,7 @@ pub fn print_json(document: &impl Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(document)?)
 }
 
-/// Prints columns without rules, aligning to the right those that start with a figure.
+/// Prints columns without rules, aligning to the right those that hold figures.
 pub fn print_table(header: &[String], rows: &[Vec<String>]) -> Result<()> {
     let data = Table { title: String::new(), header: header.to_vec(), rows: rows.to_vec() };
     let mut table = comfy_table::Table::new();

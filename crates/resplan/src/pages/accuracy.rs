@@ -4,10 +4,11 @@ use resplan_report::{Chart, Lines, Series, Table, Unit};
 use resplan_scenario::Metric;
 
 use super::{Evidence, listed};
-use crate::figure::{Figure, deviation};
+use crate::figure::{Figure, combined, deviation};
 use crate::study::{CrossCheck, Observation};
 
 const CHECKED: [Metric; 3] = [Metric::Throughput, Metric::LatencyMean, Metric::LatencyP99];
+const WIDE_GAP: f64 = 0.05;
 /// The band around perfect agreement.
 const TOLERANCE: f64 = 0.15;
 
@@ -104,13 +105,7 @@ pub fn findings(evidence: &Evidence) -> Vec<String> {
         findings.push(format!("Against {points}, the {error} is {}.", listed(&medians)));
     }
     if !evidence.checks.is_empty() {
-        let gaps = CHECKED.map(Figure::from).map(|figure| {
-            let ratio =
-                |check: &CrossCheck| figure.value(&check.turmoil) / figure.value(&check.fast);
-            let gaps = evidence.checks.iter().map(|check| (ratio(check) - 1.0).abs());
-            let widest = (gaps.fold(0.0, f64::max) * 1e3).ceil() / 1e3;
-            format!("{} on {}", Unit::Share.format(widest), figure.noun())
-        });
+        let gaps = CHECKED.map(|metric| widest_gap(&evidence.checks, metric.into()));
         findings.push(format!(
             "Real RESP bytes on turmoil, at {} of the points, differ from the fast engine by at most {}.",
             evidence.checks.len(),
@@ -118,6 +113,20 @@ pub fn findings(evidence: &Evidence) -> Vec<String> {
         ));
     }
     findings
+}
+
+/// The two engines' noise differs, so a wide gap comes with the noise of its short window.
+fn widest_gap(checks: &[CrossCheck], figure: Figure) -> String {
+    let gap_and_noise = |CrossCheck { fast, turmoil, .. }: &CrossCheck| {
+        let gap = (figure.value(turmoil) - figure.value(fast)).abs();
+        [gap, combined([fast, turmoil].map(|run| figure.interval(run)))]
+            .map(|size| size / figure.value(fast))
+    };
+    let gaps = checks.iter().map(gap_and_noise).filter(|[gap, _]| gap.is_finite());
+    let [gap, noise] = gaps.max_by(|a, b| a[0].total_cmp(&b[0])).unwrap_or_default();
+    let noise = format!(" (where the noise is ±{})", Unit::Share.format(noise));
+    let size = Unit::Share.format((gap * 1e3).ceil() / 1e3);
+    format!("{size} on {}{}", figure.noun(), if gap > WIDE_GAP { &noise } else { "" })
 }
 
 /// Predicted against measured, for rows that lie on no line.

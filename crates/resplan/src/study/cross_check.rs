@@ -1,13 +1,16 @@
 //! Runs a few points on both engines.
 
 use anyhow::Result;
+use resplan_metrics::Point;
 
 use super::{Run, spread};
 use crate::runner::each;
 use crate::{Engine, Runner};
 
-/// turmoil's cost grows with its connections, so lighter points go first.
+/// turmoil's cost grows with its connections and its bytes, so lighter points go first.
 const MOST_CALLS_IN_FLIGHT: f64 = 128.0;
+const MOST_COMMANDS_IN_FLIGHT: f64 = 10_000.0;
+const MOST_UNSENT_BYTES: u64 = 1 << 20;
 
 /// One point of the sweep on both engines, over the same short window.
 pub struct CrossCheck {
@@ -19,8 +22,11 @@ pub struct CrossCheck {
 
 pub fn cross_check(sweep: &[Run], count: usize, runner: &Runner) -> Vec<Result<CrossCheck>> {
     let is_light = |&point: &usize| {
-        let calls = &sweep[point].point.calls;
-        !calls.saturated && calls.counts.in_flight_mean <= MOST_CALLS_IN_FLIGHT
+        let Point { calls, server, .. } = &sweep[point].point;
+        !calls.saturated
+            && calls.counts.in_flight_mean <= MOST_CALLS_IN_FLIGHT
+            && calls.throughput * calls.latency_us.mean / 1e6 <= MOST_COMMANDS_IN_FLIGHT
+            && server.output_buffer_peak <= MOST_UNSENT_BYTES
     };
     let (light, heavy): (Vec<_>, Vec<_>) = (0..sweep.len()).partition(is_light);
     let mut chosen = spread(&light, count);

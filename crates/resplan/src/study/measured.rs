@@ -103,11 +103,17 @@ fn places<'a>(
         params.extend(own_x.map(|(x, value)| (x.clone(), value.clone())));
         let agrees = |(key, value)| params.get(key).is_none_or(|swept| same_value(swept, value));
         if row.params.iter().all(agrees) {
-            let scenario = file.resolve_row_at(&params, row)?;
-            if file.resolve(&params).is_ok_and(|on_line| on_line == scenario) {
-                found.push((params, scenario));
-            }
+            let measured = file.resolve_row_at(&params, row)?;
+            let on_line = file.resolve(&params).ok().filter(|on_line| is_alike(on_line, measured));
+            found.extend(on_line.map(|scenario| (params, scenario)));
         }
     }
     Ok(found)
+}
+
+/// A steady deployment is the same however long it is watched.
+fn is_alike(scenario: &Scenario, other: Scenario) -> bool {
+    let timed = if scenario.events.is_empty() { scenario } else { &other };
+    let (duration, warmup) = (timed.duration, timed.warmup);
+    *scenario == Scenario { duration, warmup, seed: scenario.seed, ..other }
 }

@@ -15,6 +15,7 @@ const NAMES: &[(&str, &str, &str)] = &[
     ("client.instances", "Client instances", "{} instances"),
     ("client.timeout", "Timeout", "a timeout of {}"),
     ("client.pool.max", "Pool size", "a pool of {}"),
+    ("client.pool.min_idle", "Idle connections kept", "{} kept idle"),
     ("network.rtt", "RTT", "RTT {}"),
     ("proxy.mode", "Proxy", "{} proxy links"),
     ("proxy.instances", "Proxies", "{} proxies"),

@@ -3,7 +3,7 @@
 use resplan_report::{Axis, Chart, Datum, Level, Lines, Series, Style, Unit};
 
 use super::{Answer, MOST_LINES, limits, objectives};
-use crate::figure::Figure;
+use crate::figure::{Figure, combined};
 use crate::pages::{Evidence, listed};
 use crate::study::Run;
 
@@ -76,7 +76,7 @@ impl<'a> Comparison<'a> {
                     ratio: figure.value(other) / figure.value(base),
                 })
             });
-            pairs.filter(|pair| pair.ratio.is_finite()).collect()
+            pairs.filter(|pair| !pair.ratio.is_nan()).collect()
         };
         Some(Self {
             evidence,
@@ -98,9 +98,8 @@ impl<'a> Comparison<'a> {
 
     /// Half the width of the ratio's 95% interval, were the two runs independent.
     fn interval(&self, pair: &Pair) -> f64 {
-        let [a, b] =
-            [pair.base, pair.other].map(|run| self.figure.interval(run) / self.figure.value(run));
-        pair.ratio * (a * a + b * b).sqrt()
+        let relative = |run| self.figure.interval(run) / self.figure.value(run);
+        pair.ratio * combined([pair.base, pair.other].map(relative))
     }
 
     fn is_tie(&self, pair: &Pair) -> bool {
@@ -124,26 +123,19 @@ impl<'a> Comparison<'a> {
                 "{title} with {other} is {least} to {most} that with {base}: lowest at {here}, and highest at {there}."
             );
         }
-        let [new, old] = [low.other, low.base].map(|run| figure.say(figure.value(run)));
-        if [low.other, low.base].iter().any(|run| run.point.calls.saturated)
-            && figure.unit() == Unit::Micros
-        {
-            let [new, old] = [(low.other, new), (low.base, old)].map(|(run, value)| {
-                if run.point.calls.saturated {
-                    "grows without limit".into()
-                } else {
-                    format!("is {value}")
-                }
-            });
-            return format!("{title} {new} with {other}, and {old} with {base}.");
-        }
-        if self.is_tie(low) {
-            return format!("{title} with {other} ties with {base}: {new} against {old}.");
-        }
-        format!(
-            "{title} with {other} is {} that with {base}: {new} against {old}.",
-            Unit::Times.format(low.ratio)
-        )
+        let is_unbounded = |run: &Run| run.point.calls.saturated && figure.unit() == Unit::Micros;
+        let [new, old] = [low.other, low.base].map(|run| match is_unbounded(run) {
+            true => "unbounded".into(),
+            false => figure.say(figure.value(run)),
+        });
+        let change = match low.ratio {
+            _ if is_unbounded(low.other) || is_unbounded(low.base) => String::new(),
+            _ if self.is_tie(low) => ": a tie".into(),
+            0.0 | f64::INFINITY => String::new(),
+            ratio @ 1.0.. => format!(": {} as much", Unit::Times.format(ratio)),
+            ratio => format!(": {} less", Unit::Share.format(1.0 - ratio)),
+        };
+        format!("{title} is {new} with {other}, against {old} with {base}{change}.")
     }
 
     fn advice(&self, pairs: &[Pair], [low, high]: [f64; 2]) -> String {

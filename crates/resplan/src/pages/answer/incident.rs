@@ -43,8 +43,9 @@ fn outcome(evidence: &Evidence, run: &Run) -> Vec<String> {
     });
     clauses.extend(match run.point.incident.as_ref().map(|incident| incident.recovery_s) {
         _ if calls.saturated => Some("the backlog keeps growing".into()),
+        _ if calls.counts.succeeded == 0 => None,
         Some(None) => Some("service does not recover within the run".into()),
-        Some(Some(0.0)) => Some("nothing lingers".into()),
+        Some(Some(0.0)) => Some("service is normal when the trigger ends".into()),
         Some(Some(seconds)) => Some(format!(
             "service is back to normal {} after the trigger",
             Unit::Seconds.format(seconds)

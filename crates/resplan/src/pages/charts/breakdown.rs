@@ -1,77 +1,90 @@
 //! Bars that take a few points apart: where their time and CPU go.
 
 use resplan_metrics::{CallResults, Tier};
-use resplan_report::{Axis, Bar, Bars, Chart, Unit};
+use resplan_report::{Axis, Bar, Bars, Chart, Level, Unit};
 use resplan_scenario::{Metric, View};
 
-use super::{metric, titled_for};
+use super::{joined, metric, titled_for};
 use crate::figure::Figure;
 use crate::pages::Evidence;
 use crate::study::{Run, spread};
 
 /// How many points are taken apart.
-const MOST_POINTS: usize = 8;
-const MOST_SHARDS: usize = 8;
+const MOST_POINTS: usize = 9;
+const MOST_SHARDS: usize = 3;
+
+/// A chart of the bars that each chosen point yields.
+struct Breakdown<'a> {
+    title: &'a str,
+    axis: Axis,
+    /// The names of the stacked parts. Empty for plain bars.
+    parts: &'a [&'a str],
+    bars: Source,
+}
+
+enum Source {
+    /// One chart for each service.
+    Callers(fn(&CallResults) -> Vec<Bar>),
+    Deployment(fn(&Run) -> Vec<Bar>),
+}
+
+fn describe(view: View) -> Option<Breakdown<'static>> {
+    use Source::*;
+    let cpu = Figure::from(Metric::ServerCpu).axis();
+    let latency = Figure::from(Metric::LatencyMean).axis();
+    let count = |label| Axis::new(label, Unit::Count);
+    let (title, axis, parts, bars): (_, _, &[&str], _) = match view {
+        View::Percentiles => ("Latency", latency, &[], Callers(percentiles)),
+        View::TimeSplit => {
+            ("Where the mean call's time goes", latency, &TIME_PARTS, Callers(time_split))
+        }
+        View::Errors => ("Failed calls by cause", count("Calls"), &CAUSES, Callers(errors)),
+        View::CallLatency => ("p99 by kind of call", latency, &[], Deployment(call_latency)),
+        View::TierCpu => ("CPU of each tier's busiest process", cpu, &[], Deployment(tier_cpu)),
+        View::ServerCpuSplit => {
+            let split = Deployment(|run| vec![cpu_split(&run.point.server.tier)]);
+            ("Where the server's CPU goes", cpu, &CPU_PARTS, split)
+        }
+        View::ProxyCpuSplit => {
+            let split = Deployment(|run| run.point.proxy.iter().map(cpu_split).collect());
+            ("Where a proxy's CPU goes", cpu, &CPU_PARTS, split)
+        }
+        View::ShardCpu => ("CPU of the busiest shards", cpu, &[], Deployment(shard_cpu)),
+        View::SlowLog => {
+            ("The slow log beside what callers saw", count("Count"), &[], Deployment(slow_log))
+        }
+        _ => return None,
+    };
+    Some(Breakdown { title, axis, parts, bars })
+}
 
 pub fn charts(evidence: &Evidence, view: View) -> Vec<Chart> {
-    let chart =
-        |title: &str, axis: (&str, Unit), parts: &[&str], bars: &dyn Fn(&Run) -> Vec<Bar>| {
-            let labelled = |run: &Run| {
-                let setting = evidence.setting(run);
-                bars(run).into_iter().map(move |bar| {
-                    let names = [setting.as_str(), &bar.label];
-                    let names: Vec<_> = names.into_iter().filter(|name| !name.is_empty()).collect();
-                    Bar { label: names.join(": "), ..bar }
-                })
+    let Some(Breakdown { title, axis, parts, bars: source }) = describe(view) else {
+        return Vec::new();
+    };
+    let chart = |service: Option<&str>| {
+        let of_run = |run: &Run| {
+            let bars = match source {
+                Source::Callers(bars) => run.calls(service).map(bars).unwrap_or_default(),
+                Source::Deployment(bars) => bars(run),
             };
-            let bars: Vec<_> = chosen(evidence).into_iter().flat_map(labelled).collect();
-            let shows_something = bars.iter().flat_map(|bar| &bar.values).any(|&value| value > 0.0);
-            let parts = parts.iter().map(|&part| part.into()).collect();
-            let axis = Axis::new(axis.0, axis.1);
-            shows_something.then(|| Bars { axis, parts, bars, level: None }.titled(title))
+            let setting = evidence.setting(run);
+            bars.into_iter()
+                .map(move |bar| Bar { label: joined(&[setting.clone(), bar.label]), ..bar })
         };
-    let for_each_service = |title, axis, parts: &[&str], bars: fn(&CallResults) -> Vec<Bar>| {
-        let of = |service| {
-            let bars = |run: &Run| run.calls(service).map(bars).unwrap_or_default();
-            chart(&titled_for(title, service), axis, parts, &bars)
-        };
-        evidence.services().into_iter().filter_map(of).collect()
+        let bars: Vec<_> = chosen(evidence).into_iter().flat_map(of_run).collect();
+        let shows_something = bars.iter().flat_map(|bar| &bar.values).any(|&value| value > 0.0);
+        let objective = metric::objective(evidence, Figure::of(Metric::LatencyP99, service));
+        let level = objective.filter(|_| view == View::Percentiles);
+        let level = level.map(|level| Level { label: format!("p99 {}", level.label), ..level });
+        let parts = parts.iter().map(|&part| part.into()).collect();
+        shows_something.then(|| {
+            Bars { axis: axis.clone(), parts, bars, level }.titled(titled_for(title, service))
+        })
     };
-    let (cpu, calls) = (("Share of one core", Unit::Share), ("Calls", Unit::Count));
-    let chart = match view {
-        View::Percentiles => {
-            let mut charts: Vec<Chart> =
-                for_each_service("Latency", ("Latency", Unit::Micros), &[], percentiles);
-            if let ([None], [Chart { plot: resplan_report::Plot::Bars(bars), .. }]) =
-                (&evidence.services()[..], &mut charts[..])
-            {
-                bars.level = metric::objective(evidence, Figure::from(Metric::LatencyP99));
-                bars.level.iter_mut().for_each(|level| level.label.insert_str(0, "p99 "));
-            }
-            return charts;
-        }
-        View::TimeSplit => {
-            let axis = ("Mean latency", Unit::Micros);
-            return for_each_service("Where a call's time goes", axis, &TIME_PARTS, time_split);
-        }
-        View::Errors => return for_each_service("Failed calls by cause", calls, &CAUSES, errors),
-        View::CallLatency => {
-            chart("p99 by kind of call", ("p99 latency", Unit::Micros), &[], &call_latency)
-        }
-        View::TierCpu => chart("CPU of each tier's busiest process", cpu, &[], &tier_cpu),
-        View::ServerCpuSplit => chart("Where the server's CPU goes", cpu, &CPU_PARTS, &|run| {
-            vec![cpu_split(&run.point.server.tier)]
-        }),
-        View::ProxyCpuSplit => chart("Where a proxy's CPU goes", cpu, &CPU_PARTS, &|run| {
-            run.point.proxy.iter().map(cpu_split).collect()
-        }),
-        View::ShardCpu => chart("CPU of the busiest shards", cpu, &[], &shard_cpu),
-        View::SlowLog => {
-            chart("The slow log beside what callers saw", ("Count", Unit::Count), &[], &slow_log)
-        }
-        _ => None,
-    };
-    Vec::from_iter(chart)
+    let services =
+        if matches!(source, Source::Callers(_)) { evidence.services() } else { vec![None] };
+    services.into_iter().filter_map(chart).collect()
 }
 
 /// A few points of each line: the measured ones if each line has just one, or else a spread.

@@ -5,7 +5,7 @@ mod metric;
 mod timeline;
 
 pub use breakdown::{CAUSES, by_cause};
-use resplan_report::Chart;
+use resplan_report::{Chart, Plot, Series, Style};
 use resplan_scenario::{Metric, Plotted};
 
 use super::{Evidence, accuracy};
@@ -37,10 +37,31 @@ pub fn all(evidence: &Evidence, overlays: &[Overlay]) -> Vec<Chart> {
             }
         }
     }
+    charts.iter_mut().for_each(note_hidden_lines);
     charts.extend(accuracy::charts(evidence));
     charts
 }
 
+/// A line that another covers would seem to be missing.
+fn note_hidden_lines(chart: &mut Chart) {
+    let Plot::Lines(plot) = &chart.plot else { return };
+    let lines: Vec<_> =
+        plot.series.iter().filter(|series| series.style == Style::Simulated).collect();
+    let places =
+        |line: &Series| Vec::from_iter(line.points.iter().map(|at| [at.x, at.y].map(f64::to_bits)));
+    for (index, line) in lines.iter().enumerate() {
+        if let Some(top) = lines[index + 1..].iter().rfind(|later| places(later) == places(line)) {
+            let note = format!("{} “{}” lies under “{}”.", chart.caption, line.group, top.group);
+            chart.caption = note.trim().into();
+        }
+    }
+}
+
 fn titled_for(title: &str, service: Option<&str>) -> String {
     service.map_or(title.into(), |service| format!("{title}: {service}"))
+}
+
+/// `a: b`, without the parts that are empty.
+fn joined(parts: &[String]) -> String {
+    Vec::from_iter(parts.iter().map(String::as_str).filter(|part| !part.is_empty())).join(": ")
 }

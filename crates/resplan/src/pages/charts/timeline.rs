@@ -1,11 +1,11 @@
 //! Figures over simulated time, with the events marked.
 
-use resplan_metrics::Bucket;
+use resplan_metrics::{Bucket, CallResults};
 use resplan_report::{Axis, Chart, Lines, Series, Span, Unit};
 use resplan_scenario::{EventKind, Metric, Scenario, View};
 
 use super::breakdown::{CAUSES, by_cause};
-use super::{metric, titled_for};
+use super::{joined, metric, titled_for};
 use crate::figure::Figure;
 use crate::pages::Evidence;
 use crate::study::{Run, spread};
@@ -15,106 +15,116 @@ const MOST_LINES: usize = 8;
 const MOST_REPEATS: usize = 50;
 
 /// A bucket's value, given its length in seconds.
-type Reading = Box<dyn Fn(&Bucket, f64) -> f64>;
+type Reading = fn(&Bucket, f64) -> f64;
 
-fn reading(read: impl Fn(&Bucket, f64) -> f64 + 'static) -> Vec<(&'static str, Reading)> {
-    vec![("", Box::new(read))]
+fn linear(label: &str, unit: Unit) -> Axis {
+    Axis::new(label, unit).linear()
 }
 
-pub fn charts(evidence: &Evidence, view: View) -> Vec<Chart> {
-    let linear = |label, unit| Axis::new(label, unit).linear();
-    let (title, axis, readings) = match view {
-        View::ThroughputOverTime => (
-            "Goodput",
-            linear("Successful commands a second", Unit::Rate),
-            reading(|bucket, _| bucket.throughput),
-        ),
+fn describe(view: View) -> Option<(&'static str, Axis, Reading)> {
+    let like = |metric| Figure::from(metric).axis().linear();
+    Some(match view {
+        View::ThroughputOverTime => {
+            ("Goodput", linear("Successful commands a second", Unit::Rate), |bucket, _| {
+                bucket.throughput
+            })
+        }
         View::P99OverTime => (
             "p99 latency",
             Axis::new("p99 of the calls that succeed", Unit::Micros),
-            reading(|bucket, _| bucket.p99_us.unwrap_or(f64::NAN)),
+            |bucket, _| bucket.p99_us.unwrap_or(f64::NAN),
         ),
         View::ErrorsOverTime => {
-            let cause = |(index, name): (usize, &'static str)| -> (_, Reading) {
-                (name, Box::new(move |bucket, seconds| by_cause(bucket.errors)[index] / seconds))
-            };
-            let causes = CAUSES.into_iter().enumerate().map(cause).collect();
-            ("Errors", linear("Failed calls a second", Unit::Rate), causes)
+            ("Errors", linear("Failed calls a second", Unit::Rate), |bucket, seconds| {
+                bucket.errors.total() as f64 / seconds
+            })
         }
-        View::BacklogOverTime => (
-            "Backlog",
-            linear("Calls under way", Unit::Count),
-            reading(|bucket, _| bucket.backlog as f64),
-        ),
-        View::DialsOverTime => (
-            "Dials",
-            linear("New connections a second", Unit::Rate),
-            reading(|bucket, seconds| bucket.dials as f64 / seconds),
-        ),
-        View::ConnectionsOverTime => (
-            "Connections",
-            linear("Connections to the busiest shard", Unit::Count),
-            reading(|bucket, _| bucket.connections.into()),
-        ),
-        View::CpuOverTime => (
-            "Server CPU",
-            linear("Share of one core", Unit::Share),
-            reading(|bucket, _| bucket.server_cpu),
-        ),
-        View::MemoryOverTime => (
-            "Server memory",
-            linear("Data, connections and unsent replies", Unit::Bytes),
-            reading(|bucket, _| bucket.server_memory as f64),
-        ),
-        _ => return Vec::new(),
-    };
+        View::BacklogOverTime => {
+            ("Backlog", linear("Calls under way", Unit::Count), |bucket, _| bucket.backlog as f64)
+        }
+        View::DialsOverTime => {
+            ("Dials", linear("New connections a second", Unit::Rate), |bucket, seconds| {
+                bucket.dials as f64 / seconds
+            })
+        }
+        View::ConnectionsOverTime => {
+            ("Connections", like(Metric::Connections), |bucket, _| bucket.connections.into())
+        }
+        View::CpuOverTime => ("Server CPU", like(Metric::ServerCpu), |bucket, _| bucket.server_cpu),
+        View::MemoryOverTime => {
+            ("Server memory", like(Metric::Memory), |bucket, _| bucket.server_memory as f64)
+        }
+        _ => return None,
+    })
+}
+
+pub fn charts(evidence: &Evidence, view: View) -> Vec<Chart> {
+    let Some((title, axis, read)) = describe(view) else { return Vec::new() };
     let of_the_server =
         matches!(view, View::ConnectionsOverTime | View::CpuOverTime | View::MemoryOverTime);
-    let services = if of_the_server { vec![None] } else { evidence.services() };
     let runs = spread(&Vec::from_iter(evidence.runs), MOST_LINES);
-    let chart = |service: Option<&str>| {
-        let mut plot = Lines::new(linear("Simulated time", Unit::Seconds), axis.clone());
-        for run in &runs {
-            plot.series.extend(series(evidence, run, service, &readings));
-            mark_events(&mut plot.spans, &run.scenario);
+    let mut charts = Vec::new();
+    for service in if of_the_server { vec![None] } else { evidence.services() } {
+        let title = titled_for(&format!("{title} over time"), service);
+        let mut plot = backdrop(&runs, &axis);
+        let mut by_causes = Vec::new();
+        for (run, calls) in runs.iter().filter_map(|run| Some((run, run.calls(service)?))) {
+            let mut names = vec![evidence.setting(run)];
+            if view == View::ErrorsOverTime {
+                let series = causes(run, calls);
+                if series.len() == 1 {
+                    names.push(series[0].group.clone());
+                } else if series.len() > 1 {
+                    let title = joined(&[format!("{title}, by cause"), names[0].clone()]);
+                    by_causes.push(Lines { series, ..backdrop(&[run], &axis) }.titled(title));
+                }
+            }
+            plot.series.push(line(joined(&names), run, calls, read));
         }
-        let longest = runs.iter().map(|run| run.scenario.duration.as_secs()).fold(0.0, f64::max);
-        plot.x.max = Some(longest);
         if view == View::P99OverTime {
             plot.levels
                 .extend(metric::objective(evidence, Figure::of(Metric::LatencyP99, service)));
         }
         let shows_something =
             plot.series.iter().flat_map(|series| &series.points).any(|datum| datum.y > 0.0);
-        shows_something.then(|| plot.titled(titled_for(&format!("{title} over time"), service)))
-    };
-    services.into_iter().filter_map(chart).collect()
+        charts.extend(shows_something.then(|| plot.titled(title)));
+        charts.extend(by_causes);
+    }
+    charts
 }
 
-/// A line for each reading that occurs, or else a flat one.
-fn series(
-    evidence: &Evidence,
+/// The axes, with the events of these runs.
+fn backdrop(runs: &[&Run], axis: &Axis) -> Lines {
+    let longest = runs.iter().map(|run| run.scenario.duration.as_secs()).fold(0.0, f64::max);
+    let mut plot = Lines::new(linear("Simulated time", Unit::Seconds).up_to(longest), axis.clone());
+    runs.iter().for_each(|run| mark_events(&mut plot.spans, &run.scenario));
+    plot
+}
+
+fn line(
+    name: String,
     run: &Run,
-    service: Option<&str>,
-    readings: &[(&str, Reading)],
-) -> Vec<Series> {
-    let Some(calls) = run.calls(service) else { return Vec::new() };
+    calls: &CallResults,
+    read: impl Fn(&Bucket, f64) -> f64,
+) -> Series {
     let seconds = match &calls.timeline[..] {
         [first, second, ..] => second.t_s - first.t_s,
         _ => run.scenario.duration.as_secs(),
     };
-    let line = |name: &str, read: &Reading| {
-        let names = [&evidence.setting(run), name];
-        let names: Vec<_> = names.into_iter().filter(|name| !name.is_empty()).collect();
-        let point = |bucket: &Bucket| (bucket.t_s + seconds / 2.0, read(bucket, seconds));
-        Series::simulated(names.join(": "), calls.timeline.iter().map(point))
+    let point = |bucket: &Bucket| (bucket.t_s + seconds / 2.0, read(bucket, seconds));
+    Series::simulated(name, calls.timeline.iter().map(point))
+}
+
+/// A line for each cause of error that occurs.
+fn causes(run: &Run, calls: &CallResults) -> Vec<Series> {
+    let occurring =
+        CAUSES.iter().enumerate().filter(|(cause, _)| by_cause(calls.errors)[*cause] > 0.0);
+    let of_cause = |(cause, name): (usize, &&str)| {
+        line(name.to_string(), run, calls, |bucket, seconds| {
+            by_cause(bucket.errors)[cause] / seconds
+        })
     };
-    let mut lines: Vec<_> = readings.iter().map(|(name, read)| line(name, read)).collect();
-    lines.retain(|line| line.points.iter().any(|datum| datum.y > 0.0));
-    if lines.is_empty() {
-        lines.push(line("", &readings[0].1));
-    }
-    lines
+    occurring.map(of_cause).collect()
 }
 
 fn mark_events(spans: &mut Vec<Span>, scenario: &Scenario) {
