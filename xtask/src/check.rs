@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use similar::TextDiff;
 
-use crate::{calibrate, repo, simulate};
+use crate::{calibrate, plan, repo, simulate};
 
 /// Enough to see what moved. Past these, files are only named.
 const MOST_DIFFS: usize = 5;
@@ -22,7 +22,9 @@ impl Args {
     pub fn run(self) -> Result<()> {
         let fresh = tempfile::tempdir()?;
         calibrate::generate(fresh.path())?;
-        simulate::generate(&fresh.path().join("reports"))?;
+        let reports = fresh.path().join("reports");
+        simulate::generate(&reports)?;
+        plan::generate(&reports)?;
 
         let differences = differences(repo::root(), fresh.path())?;
         differences.iter().for_each(|difference| println!("{difference}"));

@@ -271,7 +271,10 @@ fn each_question_gets_its_answer_from_the_results() {
             "report.question = 'pool'\nslo.throughput = 6500",
             "A pool of 7 will do, where rate × hold time × 2 says 20",
         ),
-        ("events.fork = { kind = 'stall', at = '100ms' }", "does not recover within the run"),
+        (
+            "sweep.workload.callers = [50]\nevents.fork = { kind = 'stall', at = '100ms' }",
+            "does not recover within the run",
+        ),
     ] {
         assert_says(&Folder::steady(more).report(), answer);
     }

@@ -1,4 +1,4 @@
-//! Both engines through `resplan simulate`, with start-up and output counted.
+//! The fast engine through `resplan simulate`, with start-up and output counted.
 
 use std::io::Read;
 use std::process::{Command, Stdio};
@@ -71,7 +71,7 @@ fn peak_memory(status_file: &str) -> f64 {
 }
 
 /// Simulated calls a wall second, on one thread.
-fn speed(bench: &Bench, scenario: &str, options: &str) -> Result<f64> {
+pub fn speed(bench: &Bench, scenario: &str, options: &str) -> Result<f64> {
     let cost = simulate(bench, scenario, &format!("--threads 1 {options}"))?;
     Ok(cost.calls / cost.seconds)
 }
@@ -145,19 +145,6 @@ pub fn scaling(bench: &Bench) -> Result<Vec<Row>> {
             met: one / two >= 1.8,
         },
     ])
-}
-
-pub fn turmoil(bench: &Bench) -> Result<Vec<Row>> {
-    const TARGET: f64 = 50_000.0;
-    let [speed] =
-        bench.medians([&|| speed(bench, DIRECT, "--set duration=1s --engine turmoil")])?;
-    Ok(vec![Row {
-        what: "`turmoil`, 50 callers".into(),
-        figure: format!("{speed:.0} calls/s"),
-        peer: String::new(),
-        target: format!("{TARGET} calls/s"),
-        met: speed >= TARGET,
-    }])
 }
 
 /// Long enough that one run is its own average.

@@ -20,7 +20,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("startup", startup::run),
     ("engine", engine::against_simpy),
     ("scaling", engine::scaling),
-    ("turmoil", engine::turmoil),
+    
     ("fleet", engine::fleet),
     ("planner", planner::run),
     ("codec", codec::run),

@@ -1,12 +1,9 @@
 //! The turmoil engine's calls a wall second, through `resplan simulate`.
 
-use std::time::Instant;
+use anyhow::Result;
 
-use anyhow::{Context, Result};
-use serde_json::Value;
-
+use super::engine::speed;
 use super::harness::{Bench, Row};
-use crate::repo;
 
 const TARGET: f64 = 50_000.0;
 /// They run without a warm-up, so that the result counts every call.
@@ -19,19 +16,11 @@ const CASES: [(&str, &str); 5] = [
 ];
 
 pub fn run(bench: &Bench) -> Result<Vec<Row>> {
-    let calls_per_second = |engine| {
-        let mut command = bench.resplan(&["simulate", "point.toml", "--json", "--engine", engine]);
-        let start = Instant::now();
-        let output = repo::output(&mut command)?;
-        let seconds = start.elapsed().as_secs_f64();
-        let result: Value = serde_json::from_str(&output)?;
-        let calls = result["points"][0]["counts"]["succeeded"].as_f64();
-        Ok(calls.context("the result has no count of calls")? / seconds)
-    };
     let row = |(name, scenario)| {
-        bench.write("point.toml", &format!("warmup = '0s'\n{scenario}"))?;
+        let scenario = format!("warmup = '0s'\n{scenario}");
+        let on = |engine| speed(bench, &scenario, engine);
         let [turmoil, fast] =
-            bench.medians([&|| calls_per_second("turmoil"), &|| calls_per_second("fast")])?;
+            bench.medians([&|| on("--engine turmoil"), &|| on("--engine fast")])?;
         Ok(Row {
             what: format!("`turmoil` engine, {name}"),
             figure: format!("{turmoil:.0} calls/s"),

@@ -1,7 +1,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use resplan_scenario::{Quantity, parse_value};
 
 use super::{Status, print, print_json, print_table};
 use crate::compare::{Change, Comparison, compare, load};
@@ -26,20 +25,11 @@ pub struct Args {
     /// The same, after the change
     new: PathBuf,
     /// Ignore changes smaller than this share, even if they pass the noise
-    #[arg(long, default_value = "1%", value_name = "SHARE", value_parser = share)]
+    #[arg(long, default_value = "1%", value_name = "SHARE", value_parser = super::share)]
     threshold: f64,
     /// Print the changes as one JSON document
     #[arg(long)]
     json: bool,
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    match Quantity::of(&parse_value(text)) {
-        Some(Quantity { number: share @ 0.0..1.0, unit: resplan_scenario::Unit::Plain }) => {
-            Ok(share)
-        }
-        _ => Err("write a share below 1, such as 5% or 0.05"),
-    }
 }
 
 impl Args {

@@ -19,6 +19,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use resplan_scenario::{Quantity, Unit};
 
 pub use output::{print, print_error, print_json, print_note, print_table};
 
@@ -94,4 +95,12 @@ pub fn exit_code(result: Result<Status>) -> ExitCode {
         Status::BadInput
     });
     ExitCode::from(status as u8)
+}
+
+/// Reads an option's value.
+fn share(text: &str) -> Result<f64, &'static str> {
+    match Quantity::of(&text.into()) {
+        Some(Quantity { number: number @ 0.0..=1.0, unit: Unit::Plain }) => Ok(number),
+        _ => Err("expected a share up to 100%, such as 5% or 0.05"),
+    }
 }

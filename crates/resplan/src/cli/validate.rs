@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use resplan_plan::validation::validate;
 use resplan_report::Unit;
-use resplan_scenario::{Quantity, ScenarioFile};
+use resplan_scenario::ScenarioFile;
 
 use super::{Status, print, print_json, print_note, print_table};
 use crate::validation::{Evidence, Set, report};
@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long = "set", value_name = "KEY=VALUE")]
     sets: Vec<String>,
     /// The largest median error that passes; a p99 may be off by twice as much
-    #[arg(long, default_value = "10%", value_parser = share)]
+    #[arg(long, default_value = "10%", value_parser = super::share)]
     tolerance: f64,
     /// Where the report goes [default: reports; with --json, nowhere]
     #[arg(long, value_name = "DIR")]
@@ -36,15 +36,6 @@ pub struct Args {
     /// Print the results as one JSON document
     #[arg(long)]
     json: bool,
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    match Quantity::of(&text.into()) {
-        Some(Quantity { number: number @ 0.0..=1.0, unit: resplan_scenario::Unit::Plain }) => {
-            Ok(number)
-        }
-        _ => Err("expected a share up to 100%, such as 5% or 0.05"),
-    }
 }
 
 impl Args {
