@@ -27,7 +27,7 @@ impl Unit {
         match self {
             _ if !value.is_finite() => "–".into(),
             Self::Count if value.fract() == 0.0 => grouped(value),
-            Self::Share if value.abs() < 0.995 => self.to_figures(value, 2),
+            Self::Share | Self::Times if value.abs() < 0.995 => self.to_figures(value, 2),
             _ => self.to_figures(value, 3),
         }
     }

@@ -85,8 +85,10 @@ fn mark_colour(symbol: Symbol) -> RGBColor {
 
 fn legend(plot: &Bars) -> Legend {
     let mut legend = Legend::default();
+    // A part too thin to see needs no name.
+    let thinnest = plot.bars.iter().map(total).fold(0.0, f64::max) / 500.0;
     for (part, name) in plot.parts.iter().enumerate() {
-        if plot.bars.iter().any(|bar| bar.values.get(part).is_some_and(|&value| value > 0.0)) {
+        if plot.bars.iter().any(|bar| bar.values.get(part).is_some_and(|&value| value > thinnest)) {
             legend.add(Symbol::Block, colour(part), name);
         }
     }

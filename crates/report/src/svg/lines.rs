@@ -45,7 +45,15 @@ fn frame(canvas: &Canvas, lines: &Lines) -> Frame {
     };
     let ys = || {
         let levels = lines.levels.iter().map(|level| level.y);
-        data().map(|datum| datum.y).chain(levels).chain(lines.marks.iter().map(|mark| mark.y))
+        // A band stretches the axis, unless it is so wide that it would squash the lines.
+        let tops = data()
+            .filter(|datum| datum.interval < datum.y / 4.0)
+            .map(|datum| datum.y + datum.interval);
+        data()
+            .map(|datum| datum.y)
+            .chain(tops)
+            .chain(levels)
+            .chain(lines.marks.iter().map(|mark| mark.y))
     };
     let (x, y) = if lines.agreement.is_some() {
         let both = Scale::new(&lines.x, xs().chain(ys()), 5.0);

@@ -1,6 +1,6 @@
 //! What the results rest on, and where they need care.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use resplan_report::Unit;
 use resplan_scenario::{
     Arrivals, Call, ClientMode, Distribution, Load, Measurements, ProxyMode, Scenario, Service,
@@ -32,9 +32,12 @@ pub fn warnings(evidence: &Evidence) -> Vec<String> {
         "saturated: the backlog keeps growing, so latency depends on the length of the run.",
     );
     warn(&|run| run.point.stopped_early, "cut short, because the backlog passed its limit.");
-    let reasons: IndexSet<_> = runs.iter().flat_map(|run| &run.point.extrapolated).collect();
+    // The last of each kind, since a sweep's largest values tend to come last.
+    let kind = |reason: &str| reason.replace(|c: char| c.is_ascii_digit(), "");
+    let reasons = runs.iter().flat_map(|run| &run.point.extrapolated);
+    let reasons: IndexMap<_, _> = reasons.map(|reason| (kind(reason), reason)).collect();
     let more = if reasons.len() > MOST_PHRASES { "; and more" } else { "" };
-    let reasons: Vec<_> = reasons.into_iter().take(MOST_PHRASES).map(String::as_str).collect();
+    let reasons: Vec<_> = reasons.into_values().take(MOST_PHRASES).map(String::as_str).collect();
     warn(
         &|run| !run.point.extrapolated.is_empty(),
         &format!("extrapolated beyond the profile's measurements: {}{more}.", reasons.join("; ")),

@@ -8,6 +8,7 @@ use super::names::Key;
 
 /// As many lines as one chart can keep apart.
 const MOST_LINES: usize = 8;
+const MOST_BARS: usize = 16;
 
 pub struct Layout {
     /// Without one, each point is a line of its own, and is drawn as a bar.
@@ -117,5 +118,9 @@ fn choose_x(file: &ScenarioFile, sweep: &[SweepPoint]) -> Option<String> {
     let is_incident = file.report.question.map_or(has_events, |asked| asked == Question::Incident);
     // A few points read better as bars, and a few incidents as timelines.
     let (key, values) = numeric.rev().max_by_key(|(_, values)| values.len())?;
-    (sweep.len() > MOST_LINES || values.len() > 2 && !is_incident).then(|| key.clone())
+    let is_few = match is_incident {
+        true => sweep.len() <= MOST_LINES,
+        false => values.len() == 2 && sweep.len() <= MOST_BARS,
+    };
+    (!is_few).then(|| key.clone())
 }

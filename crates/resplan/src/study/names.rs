@@ -79,6 +79,9 @@ impl<'a> Key<'a> {
     pub fn phrase(self, value: &Value, scenario: &Scenario) -> String {
         let cell = self.cell(value, scenario);
         let Some((_, phrase)) = self.known() else { return format!("{} = {cell}", self.0) };
+        if let Some(call) = self.name_in("calls").filter(|_| self.0.ends_with(".share")) {
+            return format!("{cell} {call} calls");
+        }
         let phrase = match phrase.strip_suffix('s') {
             _ if cell == "none" => "no proxy".into(),
             Some(one) if cell == "1" => one.replace("proxie", "proxy"),

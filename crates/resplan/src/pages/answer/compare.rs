@@ -4,6 +4,7 @@ use resplan_report::{Axis, Chart, Datum, Level, Lines, Series, Style, Unit};
 
 use super::{Answer, MOST_LINES, limits, objectives};
 use crate::figure::{Figure, combined};
+use crate::pages::charts::placeholder;
 use crate::pages::{Evidence, listed};
 use crate::study::Run;
 
@@ -48,6 +49,11 @@ pub fn answer(evidence: &Evidence) -> Option<Answer> {
         sentences.push(comparison.describe(pairs));
         let sentences = if ranked.len() == 1 { &mut leading } else { &mut answer.findings };
         sentences.extend(comparison.real(pairs));
+    }
+    if ranked.len() > 2 && best.len() == 1 {
+        let next = ranked[1..3].iter().map(|pairs| pairs[0].other);
+        let next = next.map(|run| format!("{} ({})", comparison.name(run), comparison.say(run)));
+        leading.push(format!("Next come {}.", listed(&Vec::from_iter(next))));
     }
     leading.extend(evidence.file.report.advice.map(|range| comparison.advice(best, range)));
     answer.sentence = leading.join(" ");
@@ -106,36 +112,63 @@ impl<'a> Comparison<'a> {
         (pair.ratio - 1.0).abs() <= self.interval(pair).max(LEAST_DIFFERENCE)
     }
 
-    fn describe(&self, pairs: &[Pair]) -> String {
-        let figure = self.figure;
-        let (title, base, other) =
-            (figure.title(), self.name(pairs[0].base), self.name(pairs[0].other));
-        let by_ratio = |a: &&Pair, b: &&Pair| a.ratio.total_cmp(&b.ratio);
-        let ends = [pairs.iter().min_by(by_ratio), pairs.iter().max_by(by_ratio)];
-        let [low, high] = ends.map(|end| end.unwrap_or(&pairs[0]));
-        if pairs.len() > 1 {
-            let [least, most] = [low, high].map(|pair| Unit::Times.format(pair.ratio));
-            let [here, there] = [low, high].map(|pair| self.setting(pair.base));
-            if pairs.iter().all(|pair| self.is_tie(pair)) {
-                return format!("{title} with {other} ties with {base} at every setting.");
-            }
-            return format!(
-                "{title} with {other} is {least} to {most} that with {base}: lowest at {here}, and highest at {there}."
-            );
+    /// Under saturation a latency measures only the length of the run.
+    fn is_unbounded(&self, run: &Run) -> bool {
+        run.point.calls.saturated && self.figure.unit() == Unit::Micros
+    }
+
+    fn has_ratio(&self, pair: &Pair) -> bool {
+        pair.ratio.is_finite() && !self.is_unbounded(pair.base) && !self.is_unbounded(pair.other)
+    }
+
+    fn say(&self, run: &Run) -> String {
+        if self.is_unbounded(run) {
+            "unbounded".into()
+        } else {
+            self.figure.say(self.figure.value(run))
         }
-        let is_unbounded = |run: &Run| run.point.calls.saturated && figure.unit() == Unit::Micros;
-        let [new, old] = [low.other, low.base].map(|run| match is_unbounded(run) {
-            true => "unbounded".into(),
-            false => figure.say(figure.value(run)),
+    }
+
+    fn describe(&self, pairs: &[Pair]) -> String {
+        let mut steady: Vec<_> = pairs.iter().filter(|pair| self.has_ratio(pair)).collect();
+        steady.sort_by(|a, b| a.ratio.total_cmp(&b.ratio));
+        let [low, .., high] = steady[..] else {
+            let pair = steady.first().copied().unwrap_or(&pairs[0]);
+            return self.describe_one(pair, pairs.len() > 1);
+        };
+        let (title, base, other) = (self.figure.title(), self.name(low.base), self.name(low.other));
+        let [least, most] = [low, high].map(|pair| Unit::Times.format(pair.ratio));
+        let [here, there] = [low, high].map(|pair| self.setting(pair.base));
+        let range = match steady.iter().all(|pair| self.is_tie(pair)) {
+            true => format!("{title} with {other} ties with {base}."),
+            false => format!(
+                "{title} with {other} is {least} to {most} that with {base}: lowest at {here}, and highest at {there}."
+            ),
+        };
+        let parting =
+            pairs.iter().find(|pair| self.is_unbounded(pair.base) != self.is_unbounded(pair.other));
+        let parting = parting.map(|pair| {
+            let first = if self.is_unbounded(pair.base) { &base } else { &other };
+            format!(" At {} it saturates only with {first}.", self.setting(pair.base))
         });
-        let change = match low.ratio {
-            _ if is_unbounded(low.other) || is_unbounded(low.base) => String::new(),
-            _ if self.is_tie(low) => ": a tie".into(),
-            0.0 | f64::INFINITY => String::new(),
+        range + &parting.unwrap_or_default()
+    }
+
+    fn describe_one(&self, pair: &Pair, is_one_of_several: bool) -> String {
+        let change = match pair.ratio {
+            _ if !self.has_ratio(pair) || pair.ratio == 0.0 => String::new(),
+            _ if self.is_tie(pair) => ": a tie".into(),
             ratio @ 1.0.. => format!(": {} as much", Unit::Times.format(ratio)),
             ratio => format!(": {} less", Unit::Share.format(1.0 - ratio)),
         };
-        format!("{title} is {new} with {other}, against {old} with {base}{change}.")
+        let place = if is_one_of_several {
+            format!(" at {}", self.setting(pair.base))
+        } else {
+            String::new()
+        };
+        let [new, old] =
+            [pair.other, pair.base].map(|run| format!("{} with {}", self.say(run), self.name(run)));
+        format!("{}{place} is {new}, against {old}{change}.", self.figure.title())
     }
 
     fn advice(&self, pairs: &[Pair], [low, high]: [f64; 2]) -> String {
@@ -199,16 +232,16 @@ impl<'a> Comparison<'a> {
         let base = self.name(evidence.runs.first()?);
         let ratio = Axis::new(format!("Ratio to {base}"), Unit::Times).linear();
         let mut plot = Lines::new(evidence.layout.x_axis()?, ratio);
-        // Empty lines hold each colour to the line that has it on the other charts.
+
         let all = evidence.layout.lines.iter().take(MOST_LINES);
-        plot.series.extend(all.map(|line| Series::simulated(&line.label, [(0.0, 0.0); 0])));
+        plot.series.extend(all.map(|line| placeholder(&line.label)));
         let lines =
             self.alternatives.iter().flat_map(|pairs| pairs.chunk_by(|a, b| a.lines == b.lines));
         for pairs in lines.take(MOST_LINES) {
             let label = &evidence.layout.lines[pairs[0].lines[1]].label;
             let datum = |pair: &Pair| Datum {
                 x: evidence.x(pair.other),
-                y: pair.ratio,
+                y: if self.has_ratio(pair) { pair.ratio } else { f64::NAN },
                 interval: self.interval(pair),
                 flag: None,
             };

@@ -11,6 +11,8 @@ use crate::study::{Run, spread};
 
 /// How many points are taken apart.
 const MOST_POINTS: usize = 9;
+/// Times further apart than this are drawn as shares, or the shortest bars would vanish.
+const WIDEST_SPREAD: f64 = 12.0;
 const MOST_SHARDS: usize = 3;
 
 /// A chart of the bars that each chosen point yields.
@@ -72,15 +74,23 @@ pub fn charts(evidence: &Evidence, view: View) -> Vec<Chart> {
             bars.into_iter()
                 .map(move |bar| Bar { label: joined(&[setting.clone(), bar.label]), ..bar })
         };
-        let bars: Vec<_> = chosen(evidence).into_iter().flat_map(of_run).collect();
+        let mut bars: Vec<_> = chosen(evidence).into_iter().flat_map(of_run).collect();
+        let mut axis = axis.clone();
+        let totals = || bars.iter().map(|bar| bar.values.iter().sum::<f64>());
+        let (least, most) = (totals().fold(f64::INFINITY, f64::min), totals().fold(0.0, f64::max));
+        if view == View::TimeSplit && least > 0.0 && most > WIDEST_SPREAD * least {
+            bars.iter_mut().for_each(as_shares);
+            axis = Axis::new("Share of the mean latency", Unit::Share);
+        } else if axis.unit == Unit::Share && most < 1.0 {
+            axis.max = Some(1.0);
+        }
         let shows_something = bars.iter().flat_map(|bar| &bar.values).any(|&value| value > 0.0);
         let objective = metric::objective(evidence, Figure::of(Metric::LatencyP99, service));
         let level = objective.filter(|_| view == View::Percentiles);
         let level = level.map(|level| Level { label: format!("p99 {}", level.label), ..level });
         let parts = parts.iter().map(|&part| part.into()).collect();
-        shows_something.then(|| {
-            Bars { axis: axis.clone(), parts, bars, level }.titled(titled_for(title, service))
-        })
+        shows_something
+            .then(|| Bars { axis, parts, bars, level }.titled(titled_for(title, service)))
     };
     let services =
         if matches!(source, Source::Callers(_)) { evidence.services() } else { vec![None] };
@@ -104,6 +114,12 @@ fn chosen<'a>(evidence: &'a Evidence) -> Vec<&'a Run> {
         runs.extend(spread(&steady, (MOST_POINTS / lines.len()).clamp(1, 5)));
     }
     runs
+}
+
+fn as_shares(bar: &mut Bar) {
+    let total: f64 = bar.values.iter().sum();
+    bar.values.iter_mut().for_each(|value| *value /= total);
+    bar.note = Unit::Micros.format(total);
 }
 
 fn plain(label: impl Into<String>, value: f64) -> Bar {

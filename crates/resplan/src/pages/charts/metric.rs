@@ -1,8 +1,8 @@
 //! One figure of every point: lines along x, or else bars.
 
-use resplan_report::{Bar, Bars, Chart, Datum, Flag, Level, Lines, Mark, Series, Style};
+use resplan_report::{Bar, Bars, Chart, Datum, Flag, Level, Lines, Mark, Series, Style, Unit};
 
-use super::Overlay;
+use super::{Overlay, placeholder};
 use crate::figure::Figure;
 use crate::pages::{Evidence, accuracy};
 use crate::study::{Line, Run};
@@ -43,12 +43,12 @@ fn cut_note(most: usize, all: usize) -> String {
     if all > most { format!(" (the first {most} of {all} points)") } else { String::new() }
 }
 
-pub fn flag(run: &Run) -> Option<Flag> {
+fn flag(run: &Run) -> Option<Flag> {
     let extrapolated = (!run.point.extrapolated.is_empty()).then_some(Flag::Extrapolated);
     run.point.calls.saturated.then_some(Flag::Saturated).or(extrapolated)
 }
 
-pub fn flag_note(run: &Run) -> &'static str {
+fn flag_note(run: &Run) -> &'static str {
     match flag(run) {
         Some(Flag::Saturated) => "saturated",
         Some(Flag::Extrapolated) => "extrapolated",
@@ -80,10 +80,7 @@ fn beside<'a>(evidence: &'a Evidence, figure: Figure, line: usize) -> Vec<(Style
     });
     let points = &evidence.layout.lines[line].points;
     // A count or a peak over turmoil's short window says nothing of the whole one.
-    let is_steady = matches!(
-        figure.unit(),
-        resplan_report::Unit::Rate | resplan_report::Unit::Micros | resplan_report::Unit::Share
-    );
+    let is_steady = matches!(figure.unit(), Unit::Rate | Unit::Micros | Unit::Share);
     let checks = evidence.checks.iter().filter(|check| is_steady && points.contains(&check.point));
     let turmoil =
         checks.map(|check| (Style::Turmoil, &check.turmoil, figure.value(&check.turmoil)));
@@ -105,7 +102,7 @@ fn draw_line(
     };
     let data: Vec<_> = evidence.runs_of(line).into_iter().map(datum).collect();
     if data.iter().all(|datum| datum.y.is_nan()) {
-        return;
+        return plot.series.push(placeholder(&line.label));
     }
     plot.series.push(Series::simulated(&line.label, data));
     for (style, run, value) in beside(evidence, figure, index) {

@@ -45,8 +45,11 @@ pub fn all(evidence: &Evidence, overlays: &[Overlay]) -> Vec<Chart> {
 /// A line that another covers would seem to be missing.
 fn note_hidden_lines(chart: &mut Chart) {
     let Plot::Lines(plot) = &chart.plot else { return };
-    let lines: Vec<_> =
-        plot.series.iter().filter(|series| series.style == Style::Simulated).collect();
+    let lines: Vec<_> = plot
+        .series
+        .iter()
+        .filter(|series| series.style == Style::Simulated && !series.points.is_empty())
+        .collect();
     let places =
         |line: &Series| Vec::from_iter(line.points.iter().map(|at| [at.x, at.y].map(f64::to_bits)));
     for (index, line) in lines.iter().enumerate() {
@@ -55,6 +58,11 @@ fn note_hidden_lines(chart: &mut Chart) {
             chart.caption = note.trim().into();
         }
     }
+}
+
+/// An empty line, so that the lines after it keep the colours that they have on other charts.
+pub fn placeholder(label: &str) -> Series {
+    Series::simulated(label, [(0.0, 0.0); 0])
 }
 
 fn titled_for(title: &str, service: Option<&str>) -> String {

@@ -5,7 +5,7 @@ use resplan_report::{Axis, Chart, Lines, Series, Span, Unit};
 use resplan_scenario::{EventKind, Metric, Scenario, View};
 
 use super::breakdown::{CAUSES, by_cause};
-use super::{joined, metric, titled_for};
+use super::{joined, metric, placeholder, titled_for};
 use crate::figure::Figure;
 use crate::pages::Evidence;
 use crate::study::{Run, spread};
@@ -68,8 +68,12 @@ pub fn charts(evidence: &Evidence, view: View) -> Vec<Chart> {
         let title = titled_for(&format!("{title} over time"), service);
         let mut plot = backdrop(&runs, &axis);
         let mut by_causes = Vec::new();
-        for (run, calls) in runs.iter().filter_map(|run| Some((run, run.calls(service)?))) {
+        for run in &runs {
             let mut names = vec![evidence.setting(run)];
+            let Some(calls) = run.calls(service) else {
+                plot.series.push(placeholder(&names[0]));
+                continue;
+            };
             if view == View::ErrorsOverTime {
                 let series = causes(run, calls);
                 if series.len() == 1 {
