@@ -46,6 +46,8 @@ pub(super) struct Fleet {
     pub keyspace: Keyspace,
     /// The round trip to the furthest shard.
     pub distance: Time,
+    /// Taken off each emulated round trip.
+    pub relay_overhead: Time,
     /// `None` for servers that were given.
     setup: Option<Setup>,
     lifetime: Duration,
@@ -77,6 +79,7 @@ impl Fleet {
             shards: Vec::new(),
             keyspace: Keyspace::expiring(lifetime_s as u32, salt),
             distance: Time(0),
+            relay_overhead: Time(0),
             setup: None,
             lifetime: Duration::from_secs(lifetime_s),
             stored_at: None,

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use resplan_metrics::Point;
-use resplan_model::{Application, Batch, CpuUsage, Observer};
+use resplan_model::{Application, Batch, CpuUsage, Observer, Timing};
 use resplan_net::{
     Clock, Commands, ConnId, Connections, ExactClock, Instance, Meter, Options, Script, Step,
     run_client,
@@ -20,6 +20,9 @@ use super::hops::Path;
 use super::job::Job;
 use crate::Target;
 
+const CONNECTING_POLL: u64 = 500_000;
+const LONGEST_CONNECTING: u64 = 5_000_000_000;
+
 /// What all the generator's loops have done.
 #[derive(Default)]
 struct Tally {
@@ -29,6 +32,8 @@ struct Tally {
     writes: Cell<u64>,
     dials: Cell<u64>,
     connected: Cell<u64>,
+    /// Connections that have had a reply.
+    answered: Cell<u64>,
     first_error: RefCell<Option<String>>,
 }
 
@@ -49,16 +54,32 @@ impl Meter for Counting {
     }
 }
 
-struct Watched(Commands, Rc<Tally>);
+struct Watched {
+    commands: Commands,
+    tally: Rc<Tally>,
+    is_new: Vec<bool>,
+}
 
 impl Script for Watched {
     #[inline]
     fn write(&mut self, conn: ConnId, batch: &Batch, out: &mut Vec<u8>) {
-        self.0.write(conn, batch, out);
+        self.commands.write(conn, batch, out);
+    }
+
+    fn on_dial(&mut self, conn: ConnId) {
+        self.is_new.resize(self.is_new.len().max(conn + 1), false);
+        self.is_new[conn] = true;
+        self.tally.dials.update(|count| count + 1);
+    }
+
+    #[inline]
+    fn on_reply(&mut self, conn: ConnId, _: &mut Timing) {
+        let is_first = std::mem::take(&mut self.is_new[conn]);
+        self.tally.answered.update(|count| count + u64::from(is_first));
     }
 
     fn on_error(&mut self, message: &str) {
-        self.1.first_error.borrow_mut().get_or_insert_with(|| message.into());
+        self.tally.first_error.borrow_mut().get_or_insert_with(|| message.into());
     }
 }
 
@@ -113,11 +134,10 @@ impl Generator {
         let (observer, tally) = (self.observer.clone(), self.tally.clone());
         let clock = Box::new(ExactClock::since(self.origin)?);
         let mut connections = Connections::with_clock(options, Counting(tally.clone()), clock);
-        let script = Watched(commands, tally.clone());
+        let script = Watched { commands, tally: tally.clone(), is_new: Vec::new() };
         let mut turn = self.applications.len();
         let connect = move |shard: u32| {
             turn += 1;
-            tally.dials.update(|count| count + 1);
             let index = if is_proxied { turn % endpoints.len() } else { shard as usize };
             let (target, tally) = (endpoints[index].clone(), tally.clone());
             async move {
@@ -137,15 +157,25 @@ impl Generator {
         poll_fn(|context| self.clock.poll_until(context, at)).await;
     }
 
-    /// Until no connection has been opened for `calm`, or else until `longest`.
-    pub async fn warm_up(&mut self, calm: u64, longest: u64) {
-        let mut connected = None;
-        while self.clock.now() < longest {
-            let now = self.tally.connected.get();
-            if connected.replace(now) == Some(now) && now >= self.tally.dials.get() {
+    /// Waits for the connections that are opened at the start, which over TLS can take seconds.
+    pub async fn connect(&mut self) {
+        self.sleep_until(self.clock.now() + CONNECTING_POLL).await;
+        let first_dials = self.tally.dials.get();
+        while self.tally.connected.get() < first_dials && self.clock.now() < LONGEST_CONNECTING {
+            self.sleep_until(self.clock.now() + CONNECTING_POLL).await;
+        }
+    }
+
+    /// Waits out the slow first calls: until no connection has had its first reply for `calm`,
+    /// but for no more than `longest`.
+    pub async fn break_in(&mut self, calm: u64, longest: u64) {
+        let end = self.clock.now() + longest;
+        while self.clock.now() < end {
+            let before = self.tally.answered.get();
+            self.sleep_until((self.clock.now() + calm).min(end)).await;
+            if before > 0 && self.tally.answered.get() == before {
                 return;
             }
-            self.sleep_until((self.clock.now() + calm).min(longest)).await;
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use resplan_model::router_config;
@@ -16,8 +16,9 @@ use tokio::sync::{mpsc::UnboundedSender, oneshot};
 use super::cores::{Cores, pin, thread_cpu_seconds};
 use super::fleet::Fleet;
 use super::relay::run_relay;
+use super::summary::median;
 use crate::Target;
-use crate::control::runtime;
+use crate::control::{Conversation, runtime};
 
 /// A loop that listens on loopback until it is dropped.
 pub struct Hop {
@@ -87,6 +88,27 @@ impl Drop for Hop {
     }
 }
 
+/// What a relay adds to a round trip beyond what it is told to: its wake-ups and system calls.
+pub(super) async fn relay_overhead(server: &Target, cores: &Cores) -> Result<Time> {
+    const HOLD: Duration = Duration::from_millis(1);
+    let relay = Hop::relay(server.address().clone(), Time(HOLD.as_nanos() as u64), cores.all())?;
+    let mut direct = Conversation::open(server).await?;
+    let mut relayed = Conversation::open(&server.through(relay.address.clone())).await?;
+    let mut added = Vec::new();
+    for _ in 0..60 {
+        let mut seconds = [0.0; 2];
+        for (way, seconds) in [&mut direct, &mut relayed].into_iter().zip(&mut seconds) {
+            tokio::time::sleep(HOLD).await;
+            let sent = Instant::now();
+            let _ = way.call(&["PING"]).await?;
+            *seconds = sent.elapsed().as_secs_f64();
+        }
+        added.push(seconds[1] - seconds[0] - HOLD.as_secs_f64());
+    }
+    // More than this is a busy machine's doing, and would not hold for long.
+    Ok(Time::micros((median(added).unwrap_or(0.0) * 1e6).clamp(0.0, 300.0) as u64))
+}
+
 /// The hops of one repetition.
 #[derive(Default)]
 pub(super) struct Path {
@@ -94,11 +116,12 @@ pub(super) struct Path {
     pub endpoints: Vec<Vec<Target>>,
     pub proxies: Vec<Hop>,
     relays: Vec<Hop>,
+    relay_overhead: u64,
 }
 
 impl Path {
     pub fn build(scenario: &Scenario, fleet: &Fleet, cores: &Cores) -> Result<Self> {
-        let mut path = Self::default();
+        let mut path = Self { relay_overhead: fleet.relay_overhead.0, ..Self::default() };
         let beyond_real = |rtt: Time| Time(rtt.0.saturating_sub(fleet.distance.0));
         let Some(proxy) = &scenario.proxy else {
             for service in scenario.services.values() {
@@ -139,7 +162,8 @@ impl Path {
             return Ok(targets);
         }
         let through_relay = |target: Target| {
-            let relay = Hop::relay(target.address().clone(), rtt, cores.all())?;
+            let hold = Time(rtt.0.saturating_sub(self.relay_overhead));
+            let relay = Hop::relay(target.address().clone(), hold, cores.all())?;
             let target = target.through(relay.address.clone());
             self.relays.push(relay);
             Ok(target)

@@ -18,7 +18,8 @@ const MOST_SHARDS_OR_PROXIES: u32 = 32;
 const MOST_INSTANCES: u32 = 2_000;
 
 /// Both the generator and the server work flat out, on system calls and on commands alike.
-const REFERENCE: &str = "duration = '20ms'\nworkload.callers = 16\ncalls.main.pipeline = 8";
+const REFERENCE: &str =
+    "duration = '4ms'\nwarmup = '2ms'\nworkload.callers = 8\ncalls.main.pipeline = 8";
 
 pub(super) struct Place {
     pub file: usize,

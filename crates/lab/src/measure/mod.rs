@@ -25,15 +25,12 @@ use fleet::Fleet;
 pub use hops::Hop;
 use job::Job;
 use repetition::Timing;
-use resplan_scenario::{CASE, Measurements, Params, ScenarioFile};
+use resplan_scenario::{CASE, Measurements, Params, ScenarioFile, Transport};
 use summary::{Drift, Sample};
-pub use throwaway::Throwaway;
+use throwaway::Throwaway;
 
 use crate::Target;
 use crate::control::runtime;
-
-/// The reference load is measured again once this many repetitions have run.
-const REPETITIONS_PER_REFERENCE: usize = 2;
 
 /// The points that tell a calibration the most, for those who bring no scenario.
 pub const CALIBRATION_POINTS: &str = include_str!("../../../../scenarios/calibration/fit.toml");
@@ -139,15 +136,17 @@ impl<'a> Session<'a> {
     ) -> Result<()> {
         self.prepare(files).await?;
         let _pinned = self.cores.pin_generator();
+        if self.jobs.iter().any(|job| job.is_emulated) {
+            let server = &self.fleets[0].targets(Transport::Tcp)?[0];
+            let overhead = hops::relay_overhead(server, &self.cores).await?;
+            self.fleets.iter_mut().for_each(|fleet| fleet.relay_overhead = overhead);
+        }
         let (rounds, count) = (self.options.repetitions.get() as usize, self.jobs.len());
         let mut order: Vec<usize> = (0..count).collect();
         for round in 0..rounds {
             for (place, &index) in order.iter().enumerate() {
-                let done = round * count + place;
-                progress(done, rounds * count);
-                if done.is_multiple_of(REPETITIONS_PER_REFERENCE) {
-                    self.take_reference().await?;
-                }
+                progress(round * count + place, rounds * count);
+                self.take_reference().await?;
                 let job = &self.jobs[index];
                 let timing = Timing::of(&job.scenario, rounds as u64, &self.samples[index]);
                 let fleet = &mut self.fleets[job.fleet];

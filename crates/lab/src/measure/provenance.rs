@@ -69,9 +69,11 @@ pub(super) fn lines(
             .into(),
     );
     if points.iter().any(|(job, _)| job.is_emulated) {
-        lines.push(
-            "An emulated round trip is a relay on this machine that holds bytes back.".into(),
-        );
+        lines.push(format!(
+            "An emulated round trip is a relay on this machine that holds bytes back, \
+             less the {} that it took by itself when idle.",
+            session.fleets[0].relay_overhead
+        ));
     }
     if points.iter().any(|(job, _)| job.scenario.proxy.is_some()) {
         lines.push("The proxy is resplan's own.".into());

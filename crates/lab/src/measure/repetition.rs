@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use indexmap::IndexMap;
 use resplan_metrics::Figures;
-use resplan_scenario::{Load, Scenario, Service};
+use resplan_scenario::{Load, Scenario, Service, Time};
 
 use super::cores::Cores;
 use super::fleet::Fleet;
@@ -15,10 +15,11 @@ use super::info::Info;
 use super::job::Job;
 use super::summary::Sample;
 
-const SHORTEST_WARMUP: u64 = 4_000_000;
+const SHORTEST_CALM: u64 = 1_500_000;
+const SHORTEST_OPEN_WARMUP: u64 = 20_000_000;
 /// A closed loop's callers finish in waves, so its window must hold many calls of each.
-const CALLS_PER_WINDOW: u64 = 20;
-const CALLS_PER_WARMUP: u64 = 4;
+const CALLS_PER_WINDOW: u64 = 10;
+const CALLS_PER_CALM: u64 = 2;
 
 const CALL_RESULTS: &str = "throughput error_rate latency_us.mean latency_us.p50 latency_us.p99 \
     latency_us.p999 round_trip_us.mean round_trip_us.p50 round_trip_us.p99 pool.in_use_mean \
@@ -27,9 +28,8 @@ const CALL_RESULTS: &str = "throughput error_rate latency_us.mean latency_us.p50
 /// In nanoseconds.
 #[derive(Clone, Copy)]
 pub(super) struct Timing {
-    /// The warm-up ends once no connection has been opened for this long.
+    /// An open loop's warm-up, and how long a closed one must run without a new connection.
     calm: u64,
-    longest_warmup: u64,
     window: u64,
 }
 
@@ -37,24 +37,32 @@ impl Timing {
     pub fn of(scenario: &Scenario, repetitions: u64, earlier: &[Sample]) -> Self {
         let (warmup, duration) = (scenario.warmup.0, scenario.duration.0);
         if !scenario.events.is_empty() {
-            return Self { calm: warmup, longest_warmup: warmup, window: duration };
+            return Self { calm: warmup, window: duration };
         }
         let proxy = scenario.proxy.as_ref().map_or(0, |proxy| proxy.rtt.0);
         let least = |service: &Service| service.network.rtt.0 + proxy + service.workload.think.0;
         let least = scenario.services.values().map(least).max().unwrap_or(0);
         let seen = earlier.iter().map(|sample| (sample.latency_us() * 1e3) as u64).min();
-        let is_closed = |service: &Service| matches!(service.workload.load, Load::Callers(_));
-        let call = match seen {
-            Some(seen) if scenario.services.values().all(is_closed) => seen.max(least),
-            _ => least,
+        // An open loop's queues start empty, and take longer than callers to reach their length.
+        let (call, calm) = match is_closed(scenario) {
+            true => {
+                let call = seen.unwrap_or(0).max(least);
+                (call, (CALLS_PER_CALM * call).max(warmup / repetitions / 4))
+            }
+            false => (
+                least,
+                (CALLS_PER_WINDOW * least).max(warmup / repetitions).max(SHORTEST_OPEN_WARMUP),
+            ),
         };
-        let calm = (CALLS_PER_WARMUP * call).max(SHORTEST_WARMUP).max(warmup / repetitions / 4);
         Self {
-            calm: calm.min(warmup),
-            longest_warmup: warmup,
+            calm: calm.max(SHORTEST_CALM).min(warmup),
             window: (duration / repetitions).max(CALLS_PER_WINDOW * call).min(duration),
         }
     }
+}
+
+fn is_closed(scenario: &Scenario) -> bool {
+    scenario.services.values().all(|service| matches!(service.workload.load, Load::Callers(_)))
 }
 
 async fn proxy_cpu(path: &Path) -> Result<Vec<(f64, Instant)>> {
@@ -73,10 +81,19 @@ pub(super) async fn run(
     round: u64,
 ) -> Result<Sample> {
     fleet.store_keys().await?;
-    let scenario = Scenario { seed: job.scenario.seed.wrapping_add(round), ..job.scenario.clone() };
+    let (seed, warmup) = (job.scenario.seed.wrapping_add(round), job.scenario.warmup.0);
+    // An open load climbs during its scenario's warm-up, which must not outlast the real one.
+    let scenario = Scenario { seed, warmup: Time(timing.calm), ..job.scenario.clone() };
     let path = Path::build(&scenario, fleet, cores)?;
     let mut generator = Generator::start(&scenario, job, &path)?;
-    generator.warm_up(timing.calm, timing.longest_warmup).await;
+    // Events count their time from the end of the scenario's own warm-up.
+    if !scenario.events.is_empty() || warmup == 0 {
+        generator.sleep_until(warmup).await;
+    } else {
+        generator.connect().await;
+        let longest = if is_closed(&scenario) { warmup } else { timing.calm };
+        generator.break_in(timing.calm, longest).await;
+    }
 
     let (servers_before, proxies_before) = (fleet.info().await?, proxy_cpu(&path).await?);
     let (opened, counts_before) = generator.sample();

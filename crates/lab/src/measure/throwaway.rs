@@ -20,7 +20,7 @@ const PROGRAMS: [&str; 2] = ["redis-server", "valkey-server"];
 const START_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Listens on loopback and on a Unix socket, and saves nothing.
-pub struct Throwaway {
+pub(super) struct Throwaway {
     process: Child,
     port: u16,
     tls_port: Option<u16>,
@@ -91,14 +91,6 @@ impl Throwaway {
             }
             thread::sleep(Duration::from_millis(5));
         }
-    }
-
-    pub fn port(&self) -> u16 {
-        self.port
-    }
-
-    pub fn id(&self) -> u32 {
-        self.process.id()
     }
 
     pub fn target(&self, transport: Transport) -> Result<Target> {
