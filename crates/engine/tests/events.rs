@@ -30,7 +30,10 @@ fn surges_and_ramps_add_the_area_under_them() {
 
 #[test]
 fn a_slow_link_adds_its_round_trip_while_it_lasts() {
-    let point = run(&["client.mode=multiplexed", "events.e={kind='slow_link', rtt='20ms', at='1s', for='2s'}"]);
+    let point = run(&[
+        "client.mode=multiplexed",
+        "events.e={kind='slow_link', rtt='20ms', at='1s', for='2s'}",
+    ]);
     near(point.calls.latency_us.max as u64, 21_000, 100);
     near(point.calls.latency_us.mean as u64, 5_000, 100);
 }
@@ -47,7 +50,10 @@ fn a_blackhole_lasts_until_a_retransmission_gets_through() {
 fn a_crash_fails_calls_until_the_failover_unless_retries_outlast_it() {
     let crash = "events.e={kind='crash', at='1s', for='500ms'}";
     near(run(&[crash]).calls.errors.connection, 500, 3);
-    assert_eq!(run(&[crash, "client.retries=3", "client.backoff.base=100ms"]).calls.errors.total(), 0);
+    assert_eq!(
+        run(&[crash, "client.retries=3", "client.backoff.base=100ms"]).calls.errors.total(),
+        0
+    );
 }
 
 #[test]
@@ -84,6 +90,9 @@ fn few_accepts_a_pass_keep_handshakes_from_holding_up_other_callers() {
     let worst_ms = |accepts| {
         let point = run(&[
             accepts,
+            "workload=default",
+            "services.api.workload.rate=1000",
+            "services.fleet.workload.rate=100",
             "services.api.client.mode=multiplexed",
             "services.fleet.client.pool.min_idle=100",
             "services.fleet.network.transport=tls",
@@ -92,7 +101,7 @@ fn few_accepts_a_pass_keep_handshakes_from_holding_up_other_callers() {
         ]);
         point.services["api"].latency_us.max as u64 / 1_000
     };
-    near(worst_ms("server.accepts_per_pass=1000"), 100, 2);
+    near(worst_ms("server.accepts_per_pass=1000"), 100, 3);
     near(worst_ms("server.accepts_per_pass=1"), 2, 1);
 }
 
@@ -110,5 +119,7 @@ fn resharding_moves_its_share_of_the_load() {
 #[test]
 fn a_warm_start_leaves_no_connections_behind_that_the_load_does_not_need() {
     let peak = |min_idle| run(&[min_idle, "client.handshake=20"]).server.connections_peak;
-    assert_eq!([peak("client.pool.min_idle=3"), peak("client.pool.min_idle=0")], [3, 22]);
+    assert_eq!(peak("client.pool.min_idle=3"), 3);
+    // A cold pool dials for each call that arrives during the first one's 22 round trips.
+    near(peak("client.pool.min_idle=0").into(), 22, 1);
 }

@@ -44,7 +44,10 @@ fn goodput(point: &Point, from: f64, to: f64) -> f64 {
 
 /// Holds a figure to a range, and shows it when it is outside.
 #[track_caller]
-fn within<T: PartialOrd + std::fmt::Debug>(figure: T, range: impl std::ops::RangeBounds<T> + std::fmt::Debug) {
+fn within<T: PartialOrd + std::fmt::Debug>(
+    figure: T,
+    range: impl std::ops::RangeBounds<T> + std::fmt::Debug,
+) {
     assert!(range.contains(&figure), "{figure:?} is not in {range:?}");
 }
 

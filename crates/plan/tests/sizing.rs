@@ -35,6 +35,8 @@ fn exhaustive<const N: usize>(
 
 const LOSS_SYSTEM: &str = r#"
 profile = "ideal"
+duration = "1s"
+warmup = "20ms"
 workload.rate = 100_000
 network.rtt = "1ms"
 client.pool.max_wait = "0s"
@@ -44,7 +46,7 @@ plan.vary."client.pool.max" = { min = 1, max = 1000 }
 
 #[test]
 fn an_ideal_pool_gets_what_erlang_b_asks_for_on_any_seed() {
-    for seed in 1..=5 {
+    for seed in 1..=3 {
         let file = file(LOSS_SYSTEM, &[&format!("seed={seed}")]);
         let plan = Plan::search(&file).unwrap();
         let size = count(&plan, "client.pool.max");

@@ -76,9 +76,8 @@ pub struct Application {
     routes: Vec<Route>,
     /// Its starts, latest first: one at time zero, then any restarts.
     starts: Vec<u64>,
-    /// Until then it takes no arrivals unless its pools are warm, as behind a readiness check.
-    /// Otherwise the start of every run would be a cold start that could leave a storm behind.
-    ready_by: u64,
+    /// Its pools are still opening their `min_idle` connections for the first time.
+    is_warming: bool,
     /// The slot map that it last fetched was right at this time.
     map_time: u64,
     under_way: Gauge,
@@ -91,11 +90,11 @@ impl Application {
     /// The instances of the scenario's `service`th service. Each is due at time zero.
     pub fn fleet(scenario: &Scenario, service: usize) -> impl Iterator<Item = Self> {
         let model = Arc::new(ServiceModel::new(scenario, service));
-        (0..model.instances).map(move |instance| Self::new(scenario, model.clone(), instance))
+        (0..model.instances).map(move |instance| Self::new(scenario.seed, model.clone(), instance))
     }
 
-    fn new(scenario: &Scenario, model: Arc<ServiceModel>, instance: u32) -> Self {
-        let stream = |purpose| Stream::new(scenario.seed, purpose, &model.name, instance);
+    fn new(seed: u64, model: Arc<ServiceModel>, instance: u32) -> Self {
+        let stream = |purpose| Stream::new(seed, purpose, &model.name, instance);
         let place = f64::from(instance) / f64::from(model.instances);
         let callers = match model.workload.load {
             Load::Callers(all) => {
@@ -124,7 +123,7 @@ impl Application {
             splits: Slab::new(),
             routes: Vec::new(),
             starts,
-            ready_by: scenario.warmup.0 / 2,
+            is_warming: false,
             map_time: 0,
             under_way: Gauge::default(),
             started: 0,
@@ -147,9 +146,17 @@ impl Application {
     }
 
     pub fn on_timer(&mut self, now: u64, wire: &mut impl Wire) {
-        while self.starts.pop_if(|at| *at <= now).is_some() {
+        while let Some(at) = self.starts.pop_if(|at| *at <= now) {
             let (client, mut dispatch) = self.machine(now, wire);
             client.start(now, &mut dispatch);
+            if at == 0 && !self.is_warming && self.model.pace.is_some() && !self.client.is_warm() {
+                self.is_warming = true;
+                wire.calls().warming += 1;
+            }
+        }
+        if self.is_warming && self.client.is_warm() {
+            self.is_warming = false;
+            wire.calls().warming -= 1;
         }
         let (client, mut dispatch) = self.machine(now, wire);
         client.on_timer(now, &mut dispatch);
@@ -166,8 +173,7 @@ impl Application {
         {
             let at = self.schedule.next;
             self.schedule.advance(pace);
-            if at >= self.ready_by || self.client.is_warm() {
-                self.ready_by = 0;
+            if wire.calls().admits(at) {
                 (0..self.model.workload.burst).for_each(|_| self.arrive(now, at, wire));
             }
         }

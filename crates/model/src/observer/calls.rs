@@ -17,6 +17,9 @@ pub struct Calls {
     /// One for each service, and with several services one more for them all.
     pub(super) recorders: Vec<Recorder>,
     pub(super) duplicate_writes: Vec<u64>,
+    /// Instances that are still opening their first `min_idle` connections.
+    pub(crate) warming: u32,
+    ready_by: u64,
     under_way: u64,
     latest_write: u32,
     /// A ring of bits: whether each write has run.
@@ -28,6 +31,8 @@ impl Calls {
         let mut calls = Self {
             recorders: Vec::new(),
             duplicate_writes: Vec::new(),
+            warming: 0,
+            ready_by: scenario.warmup.0 / 2,
             under_way: 0,
             latest_write: 0,
             executed: Vec::new(),
@@ -51,6 +56,13 @@ impl Calls {
     #[inline]
     pub fn is_overwhelmed(&self) -> bool {
         self.under_way > BACKLOG_LIMIT
+    }
+
+    /// Arrivals wait for the fleet's pools to be warm, for up to half of the warm-up. Otherwise
+    /// every run would begin with a cold start, and could carry its storm into the window.
+    #[inline]
+    pub(crate) fn admits(&self, arrival: u64) -> bool {
+        self.warming == 0 || arrival >= self.ready_by
     }
 
     /// A server has run a write.

@@ -4,6 +4,7 @@ use resplan_scenario::{Load, Scenario, Service, Size, Time};
 
 /// A window shorter than this many round trips shows little but its own start.
 const FEWEST_ROUND_TRIPS: f64 = 50.0;
+const LONGEST_SPAN: Time = Time::secs(3_600);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Conditions {
@@ -40,11 +41,9 @@ impl Conditions {
                 (pool.max, pool.max_idle) = (pool.max.map(ample), pool.max_idle.map(ample));
             }
         }
-        if self.load > 1.0 {
-            // As many calls as were planned say as much, however fast they come.
-            scenario.warmup = shorter(scenario, scenario.warmup, self.load.recip());
-            scenario.duration = shorter(scenario, scenario.duration, self.load.recip());
-        }
+        // As many calls as were planned say as much, and open as many connections, at any pace.
+        scenario.warmup = rescaled(scenario, scenario.warmup, self.load.recip());
+        scenario.duration = rescaled(scenario, scenario.duration, self.load.recip());
     }
 }
 
@@ -63,17 +62,18 @@ fn lengthen_round_trip(service: &mut Service, extra: Time) {
     }
 }
 
-pub fn scale_time(time: Time, factor: f64) -> Time {
+fn scale_time(time: Time, factor: f64) -> Time {
     Time((time.0 as f64 * factor) as u64)
 }
 
-/// The share `factor` of `span`, unless that would cut off events or leave too few round trips.
-fn shorter(scenario: &Scenario, span: Time, factor: f64) -> Time {
+/// `factor` times `span`, unless that would change the events' part in it, or leave too few round trips.
+fn rescaled(scenario: &Scenario, span: Time, factor: f64) -> Time {
     if !scenario.events.is_empty() {
         return span;
     }
     let rtt = scenario.services.values().map(|service| service.network.rtt).max();
-    scale_time(span, factor).max(scale_time(rtt.unwrap_or_default(), FEWEST_ROUND_TRIPS)).min(span)
+    let shortest = scale_time(rtt.unwrap_or_default(), FEWEST_ROUND_TRIPS).min(span);
+    scale_time(span, factor).clamp(shortest, LONGEST_SPAN.max(span))
 }
 
 /// The scenario with a window that gives its quietest service about `calls`, where that is shorter.
@@ -82,7 +82,18 @@ pub fn shortened(scenario: &Scenario, calls: f64) -> Scenario {
         calls_per_second(service).map_or(0.1, |rate| calls / rate / scenario.duration.as_secs())
     };
     let factor = scenario.services.values().map(share_needed).fold(0.0, f64::max);
-    Scenario { duration: shorter(scenario, scenario.duration, factor), ..scenario.clone() }
+    Scenario {
+        duration: rescaled(scenario, scenario.duration, factor.min(1.0)),
+        ..scenario.clone()
+    }
+}
+
+/// The scenario with a window that is `factor` times as long, where that is longer.
+pub fn lengthened(scenario: &Scenario, factor: f64) -> Scenario {
+    Scenario {
+        duration: rescaled(scenario, scenario.duration, factor.max(1.0)),
+        ..scenario.clone()
+    }
 }
 
 /// `None` for a closed loop.

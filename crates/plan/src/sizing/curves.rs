@@ -64,12 +64,12 @@ impl Plan<'_> {
     }
 
     fn curve_to(&self, limit: f64, conditions: Conditions) -> Vec<Trial> {
-        let judge = self.judge.with_effort(Effort::AsWritten).under(conditions);
+        let judge = self.judge.with_effort(Effort::Drawn).under(conditions);
         let at = |share: &f64| {
             let judge = judge.at_load(limit * share);
             Some(judge.run_trial(judge.prepare(&self.chosen.settings).ok()?))
         };
-        [0.1, 0.3, 0.5, 0.7, 0.85, 0.94, 1.0, 1.04, 1.1].par_iter().filter_map(at).collect()
+        [0.1, 0.4, 0.7, 0.85, 0.94, 1.0, 1.04, 1.1].par_iter().filter_map(at).collect()
     }
 
     /// Empty unless the plan sizes a pool.
@@ -86,7 +86,7 @@ impl Plan<'_> {
                 judge.settings = self.chosen.settings.clone();
                 Search::new(judge, &axes).run().map(|found| found.trial).filter(Trial::passes)
             };
-            let smallest = [0.1, 0.25, 0.5, 1.0, 1.5].par_iter().filter_map(smallest).collect();
+            let smallest = [0.2, 0.5, 1.0, 1.5].par_iter().filter_map(smallest).collect();
             PoolCurve { rtt: Time(rtt.0 + extra_rtt.0), smallest }
         };
         [0, 1, 3].par_iter().map(curve).collect()
@@ -102,11 +102,15 @@ impl Plan<'_> {
             Some(&(axis, &at)) => axis.around(at),
             None => ([0.5, 0.75, 1.0, 1.25, 1.5].map(Value::from).to_vec(), 2),
         };
+        let judge = self.judge.with_effort(Effort::Drawn);
         let cell = |row: &Value, column: &Value| {
             let settings = with(&self.chosen.settings, &row_axis.key, row.clone());
             match second {
-                Some((axis, _)) => self.judge.judge(&with(&settings, &axis.key, column.clone())),
-                None => self.judge.at_load(column.as_f64()?).judge(&settings),
+                _ if (row, column) == (&rows[chosen_row], &columns[chosen_column]) => {
+                    Some(self.chosen.clone())
+                }
+                Some((axis, _)) => judge.judge(&with(&settings, &axis.key, column.clone())),
+                None => judge.at_load(column.as_f64()?).judge(&settings),
             }
         };
         let cells =

@@ -5,26 +5,28 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use resplan_metrics::{Point, half_width};
-use resplan_scenario::{Params, Scenario, ScenarioFile, Time};
+use resplan_scenario::{Params, Scenario, ScenarioFile};
 
 use super::check::{self, Check, Constraint};
-use super::conditions::{Conditions, scale_time, shortened};
+use super::conditions::{Conditions, lengthened, shortened};
 use super::footprint::Footprint;
 use super::formula::service_of;
 
 /// A short run has about this many calls.
 const SKETCH_CALLS: f64 = 20_000.0;
+const DRAWN_CALLS: f64 = 60_000.0;
 /// A short run that is this many times over its limits needs no long one.
 const CLEAR_MISS: f64 = 3.0;
 pub const FRESH_SEEDS: usize = 6;
 /// A confirming run is lengthened towards this many calls.
 const CONFIRMING_CALLS: f64 = 200_000.0;
-const LONGEST_CONFIRMATION: Time = Time::secs(3_600);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
-    /// One short run, for charts.
+    /// One short run, for the charts that take a search for each point.
     Sketch,
+    /// One longer run, for the other charts.
+    Drawn,
     /// The run that `simulate` makes, unless a short one misses clearly.
     Screened,
     /// The run that `simulate` makes.
@@ -142,8 +144,10 @@ impl<'a> Judge<'a> {
             Trial { checks, point: Some(point), ..trial.clone() }
         };
         let short = shortened(&trial.scenario, SKETCH_CALLS);
-        if self.effort == Effort::Sketch {
-            return judged(&short);
+        match self.effort {
+            Effort::Sketch => return judged(&short),
+            Effort::Drawn => return judged(&shortened(&trial.scenario, DRAWN_CALLS)),
+            _ => {}
         }
         if self.effort != Effort::AsWritten && short.duration.0 < trial.scenario.duration.0 / 3 {
             let screened = judged(&short);
@@ -171,12 +175,8 @@ impl<'a> Judge<'a> {
 
     /// The search picks whatever its own seed flatters, so other seeds must agree.
     fn on_fresh_seeds(&self, trial: &Trial) -> Vec<Check> {
-        let mut scenario = trial.scenario.clone();
-        if let (Some(point), true) = (&trial.point, scenario.events.is_empty()) {
-            let longer = CONFIRMING_CALLS / point.calls.counts.started as f64;
-            let lengthened = scale_time(scenario.duration, longer).min(LONGEST_CONFIRMATION);
-            scenario.duration = scenario.duration.max(lengthened);
-        }
+        let calls = trial.point.as_ref().map_or(0, |point| point.calls.counts.started);
+        let scenario = lengthened(&trial.scenario, CONFIRMING_CALLS / calls as f64);
         let on_seed = |n: usize| {
             // Far from the seeds that someone would type to check the plan.
             let seed = scenario.seed.wrapping_add(1_000_003 * (n as u64 + 1));

@@ -119,7 +119,7 @@ fn feasible_region(plan: &Plan) -> Option<Chart> {
         y_label: region.row_key.clone(),
     };
     let caption = format!(
-        "Each cell gives the {} of one run, with the other keys as planned. The outlined cell is the plan's.",
+        "Each cell gives the {} of one short run, with the other keys as planned. The outlined cell is the plan's.",
         words::subject(objective(plan, &plan.chosen)?)
     );
     Some(heat.titled("The feasible region").captioned(caption))
