@@ -30,6 +30,9 @@ pub trait Driver<J> {
     fn dial(&mut self, connection: ConnectionId, endpoint: u32);
     /// Answered, in order, by one [`Client::on_reply`].
     fn send(&mut self, connection: ConnectionId, job: &mut J);
+    /// Whether the timeout spares this job, as some libraries' does a blocking command. Only a
+    /// pool asks.
+    fn is_untimed(&self, job: &J) -> bool;
     /// One cheap round trip, for a handshake or a test. Answered like `send`.
     fn ping(&mut self, connection: ConnectionId, endpoint: u32);
     /// No further event may be reported for it.

@@ -71,6 +71,16 @@ fn a_slow_command_reaches_the_slow_log_and_a_stall_does_not() {
 }
 
 #[test]
+fn only_some_libraries_time_out_a_blocking_read() {
+    let failing =
+        |library| run(&[library, "workload.rate=1", "calls.main.block=6s"]).calls.error_rate;
+    assert_eq!(
+        [failing("client.library=jedis"), failing("client.library=redis-py-blocking")],
+        [0.0, 1.0]
+    );
+}
+
+#[test]
 fn the_server_s_idle_timeout_makes_a_quiet_client_redial() {
     let dials = |rate| run(&[rate, "server.idle_timeout=500ms"]).calls.counts.dials;
     assert_eq!([dials("workload.rate=1"), dials("workload.rate=4")], [10, 0]);
@@ -117,9 +127,12 @@ fn resharding_moves_its_share_of_the_load() {
 }
 
 #[test]
-fn a_warm_start_leaves_no_connections_behind_that_the_load_does_not_need() {
-    let peak = |min_idle| run(&[min_idle, "client.handshake=20"]).server.connections_peak;
-    assert_eq!(peak("client.pool.min_idle=3"), 3);
-    // A cold pool dials for each call that arrives during the first one's 22 round trips.
-    near(peak("client.pool.min_idle=0").into(), 22, 1);
+fn calls_wait_for_the_fleet_to_be_warm_so_that_no_run_begins_with_a_storm() {
+    let point = run(&[
+        "warmup=2s",
+        "network.transport=tls",
+        "server.tls_handshake=5ms",
+        "client={instances=10, timeout='20ms', connect_timeout='1s', pool.min_idle=10}",
+    ]);
+    assert_eq!((point.server.connections_peak, point.calls.errors.total()), (100, 0));
 }

@@ -69,6 +69,14 @@ impl<J> Connection<J> {
         self.state = state;
         self.mark = self.mark.wrapping_add(1);
     }
+
+    #[inline]
+    fn await_reply(&mut self, now: u64, state: State) {
+        self.enter(state);
+        if self.late_replies == 0 {
+            self.silent_since = now;
+        }
+    }
 }
 
 fn unchanged<J>(connections: &[Connection<J>]) -> impl Fn(u32, u32) -> bool {
@@ -292,25 +300,22 @@ impl<J> Pools<J> {
     }
 
     fn test(&mut self, now: u64, id: ConnectionId, driver: &mut impl Driver<J>) {
-        driver.ping(id, self.await_reply(now, id, State::Testing).endpoint);
+        let connection = &mut self.connections[id as usize];
+        connection.await_reply(now, State::Testing);
+        self.replies.set(now, id, connection.mark);
+        driver.ping(id, connection.endpoint);
     }
 
     #[inline]
     fn work(&mut self, now: u64, id: ConnectionId, driver: &mut impl Driver<J>) {
-        if let Some(attempt) = &mut self.await_reply(now, id, State::Working).borrower {
+        let connection = &mut self.connections[id as usize];
+        connection.await_reply(now, State::Working);
+        if let Some(attempt) = &mut connection.borrower {
+            if !driver.is_untimed(&attempt.job) {
+                self.replies.set(now, id, connection.mark);
+            }
             driver.send(id, &mut attempt.job);
         }
-    }
-
-    #[inline]
-    fn await_reply(&mut self, now: u64, id: ConnectionId, state: State) -> &mut Connection<J> {
-        let connection = &mut self.connections[id as usize];
-        connection.enter(state);
-        if connection.late_replies == 0 {
-            connection.silent_since = now;
-        }
-        self.replies.set(now, id, connection.mark);
-        connection
     }
 
     /// Passes a free connection to the first waiter, keeps it idle, or closes it.

@@ -94,6 +94,10 @@ impl Driver<Job> for Server {
         self.answer(id, Packet::Reply(Some(*job)));
     }
 
+    fn is_untimed(&self, _: &Job) -> bool {
+        false
+    }
+
     fn ping(&mut self, id: ConnectionId, _: u32) {
         self.pings.push(self.open[&id]);
         self.answer(id, Packet::Reply(None));

@@ -100,6 +100,11 @@ impl<W: Wire> Driver<Part> for Dispatch<'_, W> {
         }
     }
 
+    #[inline]
+    fn is_untimed(&self, part: &Part) -> bool {
+        part.draw.block > 0 && !self.model.timeout_blocking
+    }
+
     fn ping(&mut self, connection: ConnectionId, endpoint: u32) {
         self.wire.send(connection, Batch::pings(endpoint as u16, 1));
     }

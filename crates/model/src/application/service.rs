@@ -25,6 +25,7 @@ pub(super) struct ServiceModel {
     pub pace: Option<Pace>,
     pub restarts: Vec<Range<u64>>,
     pub may_resend: bool,
+    pub timeout_blocking: bool,
     /// Its calls reach several shards over one connection.
     pub proxy_routes: bool,
     /// Running totals of the kinds' shares.
@@ -74,6 +75,7 @@ impl ServiceModel {
             pace: calls_per_second(service).map(pace),
             restarts: restarts.map(|(_, during)| during).collect(),
             may_resend: client.retries > 0 || client.replay,
+            timeout_blocking: client.timeout_blocking,
             proxy_routes: is_sharded && scenario.proxy.is_some(),
             shares: shares.collect(),
             sharding: is_sharded.then(|| (Keys::new(workload), Cluster::new(scenario))),
