@@ -27,5 +27,6 @@ pub use link::{Interface, Link, Transit};
 pub use machines::{router_config, server_limits};
 pub use observer::{Calls, Observer, ServerSample};
 pub use processor::{CpuUsage, Processor};
+pub use random::Stream;
 pub use resplan_client::{ConnectionId, Failure, NEVER};
 pub use topology::Topology;

@@ -8,7 +8,7 @@ use resplan_scenario::Distribution;
 const Z_99: f64 = 2.326_347_874;
 
 #[derive(Clone)]
-pub(crate) struct Stream(Pcg64Mcg);
+pub struct Stream(Pcg64Mcg);
 
 /// SplitMix64's finaliser: nearby inputs give unrelated outputs.
 fn scramble(value: u64) -> u64 {

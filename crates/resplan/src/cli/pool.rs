@@ -54,16 +54,13 @@ impl Args {
             (Time::micros(1)..=Time::secs(60)).contains(&self.latency),
             "--latency must be from 1us to 60s"
         );
-        let demand = Demand { rate: self.qps / f64::from(self.instances), hold: self.latency };
+        let demand = Demand::new(self.qps / f64::from(self.instances), self.latency)?;
         let wait = self.wait.unwrap_or(Time(self.latency.0 / 10));
         // Rounding error must not add a connection to a product that is whole.
         let by_rule =
             resplan_report::round(demand.erlangs() * self.safety_factor, 12).ceil() as u32;
-        let (simulated, (formula, erlang)) = rayon::join(
-            || demand.with_size(demand.simulated_size(wait)?),
-            || (demand.with_size(by_rule), demand.with_size(demand.erlang_size(wait))),
-        );
-        let (formula, simulated, erlang) = (formula?, simulated?, erlang?);
+        let sizes = [by_rule.max(1), demand.simulated_size(wait), demand.erlang_size(wait)];
+        let [formula, simulated, erlang] = sizes.map(|size| demand.with_size(size));
         if self.json {
             let document = json!({ "format": FORMAT, "formula": formula, "simulated": simulated, "erlang_c": erlang });
             print_json(&document)?;
