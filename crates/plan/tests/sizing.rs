@@ -183,6 +183,22 @@ fn the_plan_is_the_same_on_any_number_of_threads() {
 }
 
 #[test]
+fn the_dials_of_a_large_fleet_s_short_runs_do_not_rule_it_out() {
+    let text = r#"
+        profile = "ideal"
+        duration = "20s"
+        workload.rate = 10_000
+        client = { instances = 200, handshake = 4 }
+        network.rtt = "1ms"
+        slo.p99 = "1900us"
+        plan.vary."client.pool.max" = [4]
+    "#;
+    let file = file(text, &["warmup=0s", "plan.vary.server.shards=[1, 2]"]);
+    let plan = Plan::search(&file).unwrap();
+    assert!(plan.is_feasible() && count(&plan, "server.shards") == 1);
+}
+
+#[test]
 fn a_plan_needs_an_objective() {
     let error = Plan::search(&file("workload.rate = 10", &[])).err().unwrap();
     assert!(error.to_string().contains("--set slo.p99=2ms"), "{error}");
@@ -190,14 +206,15 @@ fn a_plan_needs_an_objective() {
 
 #[test]
 fn a_pool_of_one_waits_as_m_d_1_does() {
-    let pool = Demand { rate: 500.0, hold: Time::millis(1) }.with_size(1).unwrap();
+    let pool = Demand::new(500.0, Time::millis(1)).unwrap().with_size(1);
     assert!((pool.wait_mean_us / 500.0 - 1.0).abs() < 0.03, "{pool:?}");
 }
 
 #[test]
-fn the_simulated_pool_is_the_smallest_within_the_wait() {
-    let demand = Demand { rate: 100_000.0, hold: Time::millis(1) };
-    let size = demand.simulated_size(Time::micros(100)).unwrap();
-    let wait = |size| demand.with_size(size).unwrap().wait_p99_us;
-    assert!(wait(size) <= 100.0 && wait(size - 1) > 100.0, "{size}");
+fn the_pool_calculator_agrees_with_the_engine() {
+    let size = Demand::new(100_000.0, Time::millis(1)).unwrap().simulated_size(Time::micros(100));
+    let file = file(LOSS_SYSTEM, &["client.pool.max_wait=none", "duration=3s"]);
+    let wait =
+        |size: u32| simulate(&file, &[("client.pool.max", json!(size))]).calls.pool_wait_p99_us;
+    assert!(wait(size + 1) <= 100.0 && wait(size - 2) > 100.0, "{size}");
 }

@@ -2,8 +2,11 @@
 
 use resplan_scenario::{Load, Scenario, Service, Size, Time};
 
+use super::footprint::pools_per_instance;
+
 /// A window shorter than this many round trips shows little but its own start.
 const FEWEST_ROUND_TRIPS: f64 = 50.0;
+const FEWEST_CALLS_FOR_A_POOL: f64 = 100.0;
 const LONGEST_SPAN: Time = Time::secs(3_600);
 
 #[derive(Clone, Copy, Debug)]
@@ -78,7 +81,9 @@ fn rescaled(scenario: &Scenario, span: Time, factor: f64) -> Time {
 
 /// The scenario with a window that gives its quietest service about `calls`, where that is shorter.
 pub fn shortened(scenario: &Scenario, calls: f64) -> Scenario {
-    let share_needed = |service| {
+    let share_needed = |service: &Service| {
+        let pools = f64::from(service.client.instances) * f64::from(pools_per_instance(scenario));
+        let calls = calls.max(FEWEST_CALLS_FOR_A_POOL * pools);
         calls_per_second(service).map_or(0.1, |rate| calls / rate / scenario.duration.as_secs())
     };
     let factor = scenario.services.values().map(share_needed).fold(0.0, f64::max);

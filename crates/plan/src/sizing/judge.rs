@@ -17,6 +17,12 @@ const SKETCH_CALLS: f64 = 20_000.0;
 const DRAWN_CALLS: f64 = 60_000.0;
 /// A short run that is this many times over its limits needs no long one.
 const CLEAR_MISS: f64 = 3.0;
+/// The same while pools still grow, whose dials slow more of a short run than of a long one.
+const CLEAR_COLD_MISS: f64 = 20.0;
+/// Pools have stopped growing once no more than one call in this many dials.
+const CALLS_FOR_EACH_DIAL: u64 = 500;
+/// A p99 that is this many of its intervals over its limit needs no long run either.
+const CLEAR_INTERVALS: f64 = 3.0;
 pub const FRESH_SEEDS: usize = 6;
 /// A confirming run is lengthened towards this many calls.
 const CONFIRMING_CALLS: f64 = 200_000.0;
@@ -54,6 +60,19 @@ impl Trial {
     /// 0 for a pass. What cannot even be deployed is further off than anything that can.
     pub fn miss(&self) -> f64 {
         check::miss(&self.checks) + if self.point.is_some() { 0.0 } else { 100.0 }
+    }
+
+    /// Whether a short run missed by too much for a long one to pass.
+    fn misses_clearly(&self) -> bool {
+        let Some(Point { calls, .. }) = self.point.as_deref() else { return true };
+        if !calls.saturated && calls.counts.dials * CALLS_FOR_EACH_DIAL > calls.counts.started {
+            return self.miss() > libm::log(CLEAR_COLD_MISS);
+        }
+        let is_beyond_noise = |check: &Check| {
+            (check.constraint, &check.service) == (Constraint::P99, &None)
+                && check.value - CLEAR_INTERVALS * calls.interval.latency_p99_us > check.limit
+        };
+        self.miss() > libm::log(CLEAR_MISS) || self.checks.iter().any(is_beyond_noise)
     }
 
     /// The constraint that is missed by most, or else met by least.
@@ -151,7 +170,7 @@ impl<'a> Judge<'a> {
         }
         if self.effort != Effort::AsWritten && short.duration.0 < trial.scenario.duration.0 / 3 {
             let screened = judged(&short);
-            if screened.miss() > libm::log(CLEAR_MISS) {
+            if screened.misses_clearly() {
                 return screened;
             }
         }
