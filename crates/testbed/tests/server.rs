@@ -88,3 +88,11 @@ fn the_slow_log_obeys_its_threshold_and_length_and_hides_passwords() {
         client.check("SLOWLOG RESET; SLOWLOG LEN", "+OK; :1").await;
     });
 }
+
+#[test]
+fn the_manual_lists_every_command() {
+    let manual = include_str!("../../../docs/server.md");
+    for name in resplan_server::supported_commands() {
+        assert!(manual.contains(&format!("`{}`", name.replace('|', " "))), "{name}");
+    }
+}
