@@ -1,15 +1,19 @@
 //! `INFO`, `SLOWLOG` and `TIME`.
 
-use resplan_resp::command::session::wrong_arity;
 use resplan_resp::parse_integer;
 
 use super::connection::REDIS_VERSION;
-use super::{Call, Outcome, Spec, Words, keyword, server, unknown_subcommand};
+use super::{Call, Outcome, Spec, Words, keyword, server};
 use crate::server::DATABASES;
 use crate::{MICROSECOND, SECOND};
 
-pub(super) const COMMANDS: &[Spec] =
-    &[server("INFO", -1, info), server("SLOWLOG", -2, slow_log), server("TIME", 1, time)];
+pub(super) const COMMANDS: &[Spec] = &[
+    server("INFO", -1, info),
+    server("SLOWLOG|GET", -2, slow_entries),
+    server("SLOWLOG|LEN", 2, slow_count),
+    server("SLOWLOG|RESET", 2, slow_reset),
+    server("TIME", 1, time),
+];
 
 fn info(call: &mut Call<'_>, args: Words<'_>) -> Outcome {
     let wanted: Vec<_> = args.iter().map(|section| keyword(section)).collect();
@@ -94,29 +98,28 @@ fn sections(call: &mut Call<'_>) -> [(&'static str, String); 7] {
     ]
 }
 
-fn slow_log(call: &mut Call<'_>, args: Words<'_>) -> Outcome {
-    let subcommand = keyword(args[0]);
-    match (subcommand.as_str(), &args[1..]) {
-        ("LEN", []) => call.reply.integer(call.server.slow_log.entries().len()),
-        ("RESET", []) => {
-            call.server.slow_log.reset();
-            call.reply.ok();
-        }
-        ("GET", []) => slow_entries(call, 10),
-        ("GET", [count]) => {
-            let count = parse_integer(count).filter(|&count| count >= -1);
-            let count = count.ok_or("ERR count should be greater than or equal to -1")?;
-            slow_entries(call, count.try_into().unwrap_or(usize::MAX));
-        }
-        ("LEN" | "RESET" | "GET", _) => {
-            return Err(wrong_arity(&format!("slowlog|{subcommand}")).into());
-        }
-        _ => return Err(unknown_subcommand("SLOWLOG", args[0])),
-    }
+fn slow_count(call: &mut Call<'_>, _: Words<'_>) -> Outcome {
+    call.reply.integer(call.server.slow_log.entries().len());
     Ok(())
 }
 
-fn slow_entries(Call { server, reply, .. }: &mut Call<'_>, count: usize) {
+fn slow_reset(call: &mut Call<'_>, _: Words<'_>) -> Outcome {
+    call.server.slow_log.reset();
+    call.reply.ok();
+    Ok(())
+}
+
+fn slow_entries(Call { server, reply, .. }: &mut Call<'_>, args: Words<'_>) -> Outcome {
+    let count = match args {
+        [] => Some(10),
+        [count] => parse_integer(count).filter(|&count| count >= -1),
+        _ => {
+            let cause = "unknown subcommand or wrong number of arguments for 'GET'";
+            return Err(format!("ERR {cause}. Try SLOWLOG HELP.").into());
+        }
+    };
+    let count = count.ok_or("ERR count should be greater than or equal to -1")?;
+    let count = count.try_into().unwrap_or(usize::MAX);
     let entries = server.slow_log.entries().take(count);
     reply.array(entries.len());
     for entry in entries {
@@ -129,6 +132,7 @@ fn slow_entries(Call { server, reply, .. }: &mut Call<'_>, count: usize) {
         reply.bulk(peer);
         reply.bulk(name);
     }
+    Ok(())
 }
 
 fn time(call: &mut Call<'_>, _: Words<'_>) -> Outcome {

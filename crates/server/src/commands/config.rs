@@ -1,12 +1,11 @@
 //! `CONFIG GET` and `CONFIG SET`.
 
-use resplan_resp::command::session::wrong_arity;
-
-use super::{Call, Outcome, Spec, Words, keyword, pairs, quote, server, unknown_subcommand};
+use super::{Call, Outcome, Spec, Words, pairs, quote, server, syntax_error};
 use crate::server::DATABASES;
 use crate::{MICROSECOND, OutputLimit, SECOND, Server, glob};
 
-pub(super) const COMMANDS: &[Spec] = &[server("CONFIG", -2, config)];
+pub(super) const COMMANDS: &[Spec] =
+    &[server("CONFIG|GET", -3, get), server("CONFIG|SET", -4, set)];
 
 /// Changes nothing if it refuses the value, for the reason that it returns.
 type Setter = fn(&mut Server, &str) -> Result<(), &'static str>;
@@ -71,35 +70,26 @@ const PARAMETERS: &[Parameter] = &[
     Parameter { name: "appendonly", get: |_| "no".into(), set: IMMUTABLE },
 ];
 
-fn config(call: &mut Call<'_>, args: Words<'_>) -> Outcome {
-    match (keyword(args[0]).as_str(), &args[1..]) {
-        ("GET", []) => return Err(wrong_arity("config|get").into()),
-        ("SET", []) => return Err(wrong_arity("config|set").into()),
-        ("GET", patterns) => {
-            let is_wanted = |name: &str| {
-                patterns
-                    .iter()
-                    .any(|pattern| glob::matches(&pattern.to_ascii_lowercase(), name.as_bytes()))
-            };
-            let found: Vec<_> =
-                PARAMETERS.iter().filter(|parameter| is_wanted(parameter.name)).collect();
-            call.reply.map(found.len());
-            for parameter in found {
-                call.reply.bulk(parameter.name);
-                call.reply.bulk((parameter.get)(call.server));
-            }
-        }
-        ("SET", settings) => {
-            // Tried on a scratch server first, so that all of them apply or none does.
-            for server in [&mut Server::default(), call.server] {
-                pairs("config|set", settings)?
-                    .iter()
-                    .try_for_each(|[name, value]| set_parameter(server, name, value))?;
-            }
-            call.reply.ok();
-        }
-        _ => return Err(unknown_subcommand("CONFIG", args[0])),
+fn get(call: &mut Call<'_>, patterns: Words<'_>) -> Outcome {
+    let is_wanted = |name: &str| {
+        patterns.iter().any(|pattern| glob::matches(&pattern.to_ascii_lowercase(), name.as_bytes()))
+    };
+    let found: Vec<_> = PARAMETERS.iter().filter(|parameter| is_wanted(parameter.name)).collect();
+    call.reply.map(found.len());
+    for parameter in found {
+        call.reply.bulk(parameter.name);
+        call.reply.bulk((parameter.get)(call.server));
     }
+    Ok(())
+}
+
+fn set(call: &mut Call<'_>, args: Words<'_>) -> Outcome {
+    let settings = pairs("", args).map_err(|_| syntax_error())?;
+    // Tried on a scratch server first, so that all of them apply or none does.
+    for server in [&mut Server::default(), call.server] {
+        settings.iter().try_for_each(|[name, value]| set_parameter(server, name, value))?;
+    }
+    call.reply.ok();
     Ok(())
 }
 

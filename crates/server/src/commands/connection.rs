@@ -1,14 +1,11 @@
 //! Commands about connections.
 
-use resplan_resp::command::session::{Hello, client_name, wrong_arity};
+use resplan_resp::command::session::{Hello, wrong_arity};
 use resplan_resp::{Protocol, parse_integer};
 
-use super::{
-    Call, Error, Outcome, Spec, Words, integer, keyword, pairs, release_all, server, syntax_error,
-    unknown_subcommand,
-};
+use super::{Call, Outcome, Spec, Words, integer, release_all, server, syntax_error};
 use crate::MILLISECOND;
-use crate::client::{Blocked, Client};
+use crate::client::Blocked;
 use crate::server::DATABASES;
 
 /// The release whose replies this server imitates.
@@ -23,7 +20,6 @@ pub(super) const COMMANDS: &[Spec] = &[
     server("RESET", 1, reset),
     server("QUIT", -1, quit),
     server("WAIT", 3, wait),
-    server("CLIENT", -2, client),
 ];
 
 fn ping(call: &mut Call<'_>, args: Words<'_>) -> Outcome {
@@ -131,75 +127,4 @@ fn wait(call: &mut Call<'_>, args: Words<'_>) -> Outcome {
         call.reply.integer(0);
     }
     Ok(())
-}
-
-fn client(call: &mut Call<'_>, args: Words<'_>) -> Outcome {
-    let Call { server, reply, io, now, conn, .. } = call;
-    let subcommand = keyword(args[0]);
-    match (subcommand.as_str(), &args[1..]) {
-        ("ID", []) => reply.integer(server.client(*conn).id),
-        ("GETNAME", []) => {
-            reply.optional(Some(&server.client(*conn).name).filter(|name| !name.is_empty()))
-        }
-        ("SETNAME", [name]) => {
-            server.client(*conn).name = client_name(name)?.to_vec();
-            reply.ok();
-        }
-        ("SETINFO", [_, _]) => reply.ok(),
-        ("INFO", []) => reply.verbatim(&server.client(*conn).describe(*now, io.unsent(*conn))),
-        ("LIST", []) => {
-            let lines =
-                server.clients.iter().map(|(&conn, client)| client.describe(*now, io.unsent(conn)));
-            reply.verbatim(&lines.collect::<String>());
-        }
-        ("LIST", _) => return Err(syntax_error()),
-        ("KILL", [address]) => match kill(call, &[[b"ADDR", address], [b"SKIPME", b"no"]])? {
-            0 => return Err("ERR No such client".into()),
-            _ => call.reply.ok(),
-        },
-        ("KILL", filters @ [_, ..]) => {
-            let killed = kill(call, pairs("client|kill", filters).map_err(|_| syntax_error())?)?;
-            call.reply.integer(killed);
-        }
-        ("ID" | "GETNAME" | "SETNAME" | "SETINFO" | "INFO" | "KILL", _) => {
-            return Err(wrong_arity(&format!("client|{subcommand}")).into());
-        }
-        _ => return Err(unknown_subcommand("CLIENT", args[0])),
-    }
-    Ok(())
-}
-
-/// Closes the clients that pass every filter, and counts them.
-fn kill(call: &mut Call<'_>, filters: &[[&[u8]; 2]]) -> Result<usize, Error> {
-    let (mut id, mut address, mut subscribed, mut spared) = (None, None, None, true);
-    for &[filter, value] in filters {
-        match (keyword(filter).as_str(), keyword(value).as_str()) {
-            ("ID", _) => {
-                id = Some(
-                    parse_integer(value)
-                        .filter(|&id| id > 0)
-                        .ok_or("ERR client-id should be greater than 0")?,
-                );
-            }
-            ("ADDR", _) => address = Some(value),
-            ("TYPE", kind @ ("NORMAL" | "PUBSUB")) => subscribed = Some(kind == "PUBSUB"),
-            ("SKIPME", answer @ ("YES" | "NO")) => spared = answer == "YES",
-            _ => return Err(syntax_error()),
-        }
-    }
-    let spared = spared.then_some(call.client().id);
-    let victims = call.server.clients_where(|client: &Client| {
-        spared != Some(client.id)
-            && id.is_none_or(|id| id.cast_unsigned() == client.id)
-            && address.is_none_or(|address| address == client.peer.as_bytes())
-            && subscribed.is_none_or(|subscribed| subscribed == (client.subscription_count() > 0))
-    });
-    for &conn in &victims {
-        if conn == call.conn {
-            call.client().leaving = true;
-        } else {
-            call.server.drop_client(conn, call.io);
-        }
-    }
-    Ok(victims.len())
 }

@@ -1,6 +1,7 @@
 //! The commands: one file for each family, each with a table of its own.
 
 mod admin;
+mod clients;
 mod config;
 mod connection;
 mod hashes;
@@ -36,7 +37,7 @@ pub(crate) use streams::Stream;
 /// The text of an error reply.
 pub(crate) type Error = Cow<'static, str>;
 type Outcome = Result<(), Error>;
-/// What follows a command's name.
+/// What follows a command's name, and any subcommand.
 type Words<'a> = &'a [&'a [u8]];
 
 /// A command fails, if at all, before it has written any of its reply.
@@ -48,6 +49,7 @@ enum Run {
 }
 
 pub(crate) struct Spec {
+    /// `COMMAND`, or `COMMAND|SUBCOMMAND`.
     pub name: &'static str,
     /// As Redis gives it: the name counts, and a negative number is a minimum.
     arity: i32,
@@ -82,6 +84,7 @@ static SPECS: LazyLock<IndexMap<&str, &Spec>> = LazyLock::new(|| {
         transactions::COMMANDS,
         pubsub::COMMANDS,
         connection::COMMANDS,
+        clients::COMMANDS,
         config::COMMANDS,
         admin::COMMANDS,
     ];
@@ -107,15 +110,14 @@ pub(crate) struct Call<'a> {
 impl Call<'_> {
     /// Runs a request, queues it in the open transaction, or rejects it.
     pub fn dispatch(&mut self, request: Words<'_>) {
-        let spec = if self.server.stand_in.is_some() && request.len() > 1 {
-            Some(&stand_in::SPEC)
-        } else {
-            command::lookup(request[0]).and_then(|command| SPECS.get(command.name)).copied()
+        let found = match self.server.stand_in {
+            Some(_) if request.len() > 1 => Ok(&stand_in::SPEC),
+            _ => find(request),
         };
+        let spec = found.as_ref().ok().copied();
         self.client().last_command = spec;
-        let args = &request[1..];
-        let admitted =
-            spec.ok_or_else(|| unknown_command(request)).and_then(|spec| self.admit(spec, args));
+        let args = &request[if spec.is_some_and(|spec| spec.name.contains('|')) { 2 } else { 1 }..];
+        let admitted = found.and_then(|spec| self.admit(spec, request.len() as i64));
         match admitted {
             Ok(spec) if transactions::try_queue(self, spec, args) => {}
             Ok(spec) => self.run(spec, args),
@@ -123,8 +125,7 @@ impl Call<'_> {
         }
     }
 
-    fn admit(&mut self, spec: &'static Spec, args: Words<'_>) -> Result<&'static Spec, Error> {
-        let count = args.len() as i64 + 1;
+    fn admit(&mut self, spec: &'static Spec, count: i64) -> Result<&'static Spec, Error> {
         if count < spec.arity.abs().into() || spec.arity > 0 && count > spec.arity.into() {
             return Err(wrong_arity(spec.name).into());
         }
@@ -171,6 +172,17 @@ pub(crate) fn release_all(server: &mut Server, conn: ConnId) {
     pubsub::unsubscribe_all(server, conn);
 }
 
+fn find(request: Words<'_>) -> Result<&'static Spec, Error> {
+    let name = command::lookup(request[0]).map_or("", |command| command.name);
+    if !matches!(name, "CLIENT" | "CONFIG" | "SLOWLOG") {
+        return SPECS.get(name).copied().ok_or_else(|| unknown_command(request));
+    }
+    let subcommand = request.get(1).ok_or_else(|| wrong_arity(name))?;
+    SPECS.get(format!("{name}|{}", keyword(subcommand)).as_str()).copied().ok_or_else(|| {
+        format!("ERR unknown subcommand '{}'. Try {name} HELP.", quote(subcommand, 128)).into()
+    })
+}
+
 fn unknown_command(request: Words<'_>) -> Error {
     let mut shown = String::new();
     for arg in &request[1..] {
@@ -181,10 +193,6 @@ fn unknown_command(request: Words<'_>) -> Error {
     }
     format!("ERR unknown command '{}', with args beginning with: {shown}", quote(request[0], 128))
         .into()
-}
-
-fn unknown_subcommand(command: &str, subcommand: &[u8]) -> Error {
-    format!("ERR unknown subcommand '{}'. Try {command} HELP.", quote(subcommand, 128)).into()
 }
 
 fn quote(text: &[u8], longest: usize) -> Cow<'_, str> {
