@@ -4,6 +4,7 @@
 //! ready connection once, act on what was read, write each connection's output once. It reports
 //! each step to a [`Meter`], which can make the step take simulated time.
 
+#[cfg(feature = "client")]
 mod client;
 mod clock;
 mod connections;
@@ -15,6 +16,7 @@ pub mod real;
 mod server;
 mod wakeups;
 
+#[cfg(feature = "client")]
 pub use client::{
     Commands, Instance, KEY_PREFIX, Keyspace, Script, Shelf, Unsupported, run_client,
 };
