@@ -30,10 +30,15 @@ pub async fn proxy(setup: &Setup) -> Result<String> {
     Ok(format!("{replies} replies alike"))
 }
 
-pub async fn server(setup: &Setup) -> Result<String> {
+/// Why the judge cannot vouch for resplan's own replies, if it cannot.
+async fn other_release(setup: &Setup) -> Result<Option<String>> {
     let version = setup.judge(&[])?.connect().await?.info("redis_version").await?;
-    if !version.starts_with(IMITATED) {
-        return Ok(format!("skipped: resplan serve imitates {IMITATED}x, not {version}"));
+    Ok((!version.starts_with(IMITATED)).then(|| format!("skipped: it takes Redis {IMITATED}x")))
+}
+
+pub async fn server(setup: &Setup) -> Result<String> {
+    if let Some(excuse) = other_release(setup).await? {
+        return Ok(excuse);
     }
     let mut replies = 0;
     for options in WITH_AND_WITHOUT_PASSWORD {
@@ -55,7 +60,7 @@ async fn compare(setup: &Setup, [judge, ours]: [&Server; 2], templates: &str) ->
         if expected != actual {
             let diff = similar::TextDiff::from_lines(&expected, &actual);
             let mut diff = diff.unified_diff();
-            bail!("seed {seed}\n{}", diff.context_radius(8).header("judge", "resplan"));
+            bail!("seed {seed}\n{}", diff.context_radius(4).header("judge", "resplan"));
         }
         replies += actual.lines().count();
     }
@@ -78,7 +83,8 @@ async fn transcript(server: &Server, pipelines: &[Pipeline]) -> Result<String> {
         commands.iter().for_each(|words| encode::command(&mut wire, words));
         peer.send(wire).await?;
         for words in commands {
-            let mut reply = peer.reply().await.with_context(|| format!("{text}{words:?}"))?;
+            let mut reply =
+                peer.reply().await.with_context(|| format!("no reply in {commands:?}"))?;
             match (words[0].as_str(), &mut reply) {
                 ("MULTI", Value::Simple(_)) => queued.clear(),
                 ("EXEC", Value::Array(results)) => {
@@ -119,6 +125,9 @@ fn settle(command: &str, reply: &mut Value) {
 
 /// Each stream must get the judge's replies and then a close, and leave the shared link alone.
 pub async fn bad_input(setup: &Setup) -> Result<String> {
+    if let Some(excuse) = other_release(setup).await? {
+        return Ok(excuse);
+    }
     let long = "1".repeat(MAX_LINE + 1);
     let streams = [
         long.as_str(),

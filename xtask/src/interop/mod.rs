@@ -17,7 +17,7 @@ use crate::repo;
 use crate::servers::Server;
 
 /// Far longer than any check takes, so that only a hang reaches it.
-const TIME_LIMIT: Duration = Duration::from_secs(900);
+const TIME_LIMIT: Duration = Duration::from_secs(300);
 
 /// Check the proxy and the server against real Redis and real clients
 #[derive(clap::Args)]

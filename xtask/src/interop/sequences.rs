@@ -27,7 +27,8 @@ pub const COMMON: &str = "
     WATCH $s; MULTI; SET $s $v; EXEC | MULTI; SELECT $d; GET $s; EXEC
     PING | PING $v | ECHO $v | SELECT $d | HELLO 2 | HELLO 3 | HELLO 4 | HELLO 3 SETNAME a
     RESET; AUTH default sesame | AUTH sesame | AUTH default guess | HELLO 2 AUTH default sesame
-    CLIENT SETNAME $v | CLIENT GETNAME | CLIENT NONSENSE | NONSENSE $v | CONFIG GET maxclients
+    CLIENT SETNAME $v | CLIENT SETNAME a; CLIENT GETNAME | CLIENT NONSENSE | NONSENSE $v
+    CONFIG GET maxclients | CONFIG SET maxclients x | SLOWLOG RESET | SLOWLOG GET 0
     PUBLISH news $v | PUBLISH nobody $v | DISCARD; SUBSCRIBE quiet; PING; GET $s; UNSUBSCRIBE quiet";
 
 /// What the proxy must carry, though `resplan serve` lacks it.
@@ -56,6 +57,10 @@ pub fn generate(seed: u64, templates: &str) -> Vec<Pipeline> {
         let mut commands = Vec::new();
         for _ in 0..=dice.below(5) {
             let choice = dice.pick(&choices);
+            // Redis drops a client that is logged out while long replies wait for it.
+            if choice.starts_with("RESET") {
+                commands.clear();
+            }
             commands.extend(choice.split("; ").map(|template| fill(template, &mut dice)));
             if !choice.contains(';') && dice.one_in(15) {
                 miscount(commands.last_mut().expect("one was just added"), &mut dice);
