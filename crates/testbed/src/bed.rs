@@ -1,5 +1,6 @@
 //! A proxy and two servers on in-memory streams, under a clock that jumps when all are idle.
 
+use std::cell::Cell;
 use std::io;
 use std::time::Duration;
 
@@ -43,12 +44,20 @@ impl Door {
 pub struct Bed {
     proxy: Door,
     servers: [Door; 2],
+    next_link: Cell<Option<Box<dyn Stream>>>,
 }
 
 impl Bed {
     /// A new client of the proxy.
     pub fn proxy(&self) -> Client {
         Client(Peer::new(self.proxy.connect()))
+    }
+
+    /// The far end of the proxy's next link, for a test that plays the backend.
+    pub fn intercept(&self) -> Client {
+        let (near, far) = duplex(STREAM_BYTES);
+        self.next_link.set(Some(Box::new(near)));
+        Client(Peer::new(Box::new(far)))
     }
 
     /// A new client of a server.
@@ -64,8 +73,11 @@ pub fn run(settings: Settings, test: impl AsyncFnOnce(&Bed)) {
     runtime.expect("it needs no resources").block_on(async {
         let [(proxy, mut front), (first, first_back), (second, second_back)] =
             std::array::from_fn(|_| Door::new());
-        let bed = Bed { proxy, servers: [first, second] };
-        let connect = |backend: usize| std::future::ready(Ok(bed.servers[backend].connect()));
+        let bed = Bed { proxy, servers: [first, second], next_link: Cell::new(None) };
+        let connect = |backend: usize| {
+            let link = bed.next_link.take().unwrap_or_else(|| bed.servers[backend].connect());
+            std::future::ready(Ok(link))
+        };
         let serve =
             async |mut connections| run_server(&mut Server::default(), &mut connections).await;
         let mut proxy = Proxy::new(settings);

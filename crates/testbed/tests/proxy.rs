@@ -84,6 +84,40 @@ fn a_password_set_later_binds_new_clients() {
 }
 
 #[test]
+fn a_login_that_the_backend_leaves_unanswered_shifts_no_reply() {
+    with_defaults(async |bed| {
+        let (mut backend, mut first, mut second) = (bed.intercept(), bed.proxy(), bed.proxy());
+        let marker = "-ERR wrong number of arguments for 'echo' command\r\n";
+        first.send("AUTH old").await;
+        backend.expect("*2 $4 AUTH $3 old").await;
+        backend.0.send("+OK\r\n").await.unwrap();
+        backend.expect("*2 $4 AUTH $3 old; *1 $4 ECHO").await;
+        backend.0.send(format!("+OK\r\n{marker}")).await.unwrap();
+        first.expect("+OK").await;
+
+        second.send("AUTH old").await;
+        backend.expect("*2 $4 AUTH $3 old; *1 $4 ECHO").await;
+        first.send("GET secret").await;
+        backend.expect("*2 $3 GET $6 secret").await;
+        backend.0.send(format!("{marker}$1\r\nx\r\n")).await.unwrap();
+        second.expect("-WRONGPASS…").await;
+        first.expect("$1 x").await;
+    });
+}
+
+#[test]
+fn a_backend_that_breaks_the_protocol_loses_its_link() {
+    with_defaults(async |bed| {
+        let (mut backend, mut client) = (bed.intercept(), bed.proxy());
+        client.send("INCR n").await;
+        backend.expect("*2 $4 INCR $1 n").await;
+        backend.0.send("HTTP/1.1 400\r\n").await.unwrap();
+        client.expect("-ERR proxy: the backend link failed…").await;
+        client.check("GET n", "$-1").await;
+    });
+}
+
+#[test]
 fn a_pop_whose_client_left_takes_nothing() {
     with_defaults(async |bed| {
         let (mut leaver, mut other) = (bed.proxy(), bed.proxy());

@@ -1,23 +1,30 @@
 //! The same input to the judge and to resplan, and their replies side by side.
 
 use std::io::ErrorKind;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use resplan_resp::command::{self, Class};
 use resplan_resp::{MAX_LINE, Value, encode};
+use tokio::time::timeout;
 
 use super::Setup;
-use super::sequences::{self, COMMON, CONNECTIONS, LIFETIME, PASSWORD, Pipeline, REDIS_ONLY};
+use super::sequences::{
+    self, COMMON, CONNECTIONS, LIFETIME, PASSWORD, Pipeline, REDIS_ONLY, WRONG_LOGINS,
+};
 use crate::servers::Server;
 
 /// The release whose wording resplan's own errors follow.
 const IMITATED: &str = "7.0.";
+/// How long a reply may take before it counts as missing.
+const PATIENCE: Duration = Duration::from_secs(15);
 /// Blocked commands time out on the server's tick.
 const FAST_TICK: [&str; 2] = ["--hz", "500"];
 const WITH_AND_WITHOUT_PASSWORD: [&[&str]; 2] = [&[], &["--requirepass", PASSWORD]];
 
 pub async fn proxy(setup: &Setup) -> Result<String> {
-    let (templates, mut replies) = (format!("{COMMON}{REDIS_ONLY}"), 0);
+    let logins = if other_release(setup).await?.is_none() { WRONG_LOGINS } else { "" };
+    let (templates, mut replies) = (format!("{COMMON}{REDIS_ONLY}{logins}"), 0);
     for options in WITH_AND_WITHOUT_PASSWORD {
         let judge = setup.judge(&[options, &FAST_TICK].concat())?;
         for mode in ["shared", "private"] {
@@ -40,12 +47,12 @@ pub async fn server(setup: &Setup) -> Result<String> {
     if let Some(excuse) = other_release(setup).await? {
         return Ok(excuse);
     }
-    let mut replies = 0;
+    let (templates, mut replies) = (format!("{COMMON}{WRONG_LOGINS}"), 0);
     for options in WITH_AND_WITHOUT_PASSWORD {
         let (judge, double) =
             (setup.judge(&[options, &FAST_TICK].concat())?, setup.double(options)?);
         replies +=
-            compare(setup, [&judge, &double], COMMON).await.context(format!("{options:?}"))?;
+            compare(setup, [&judge, &double], &templates).await.context(format!("{options:?}"))?;
     }
     Ok(format!("{replies} replies alike"))
 }
@@ -83,8 +90,9 @@ async fn transcript(server: &Server, pipelines: &[Pipeline]) -> Result<String> {
         commands.iter().for_each(|words| encode::command(&mut wire, words));
         peer.send(wire).await?;
         for words in commands {
-            let mut reply =
-                peer.reply().await.with_context(|| format!("no reply in {commands:?}"))?;
+            let reply =
+                timeout(PATIENCE, peer.reply()).await.unwrap_or_else(|late| Err(late.into()));
+            let mut reply = reply.with_context(|| format!("no reply in {commands:?}"))?;
             match (words[0].as_str(), &mut reply) {
                 ("MULTI", Value::Simple(_)) => queued.clear(),
                 ("EXEC", Value::Array(results)) => {

@@ -39,7 +39,18 @@ pub async fn users(setup: &Setup) -> Result<String> {
     expect(&mut reader, "GET a", "$1 1").await?;
     expect(&mut early, "GET a", "$1 1").await?;
     expect(&mut writer, "ACL SETUSER reader resetpass >four", "+OK").await?;
-    expect(&mut proxy.connect().await?, "AUTH reader two", "-WRONGPASS").await?;
+
+    // The judge reads a stale login between two commands of a link, all at once.
+    let mut late = proxy.connect().await?;
+    judge.signal(Signal::STOP)?;
+    for (is_late, command) in [(false, "GET a\n"), (true, "AUTH reader two\n"), (false, "GET a\n")]
+    {
+        if is_late { &mut late } else { &mut reader }.send(command).await?;
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    judge.signal(Signal::CONT)?;
+    let reply = late.reply().await?.to_string();
+    ensure!(reply.starts_with("-WRONGPASS"), "a stale login got {reply}");
     Ok("each client has its own user's rights".into())
 }
 

@@ -26,7 +26,7 @@ pub const COMMON: &str = "
     MULTI | EXEC | EXEC | DISCARD | WATCH $k | UNWATCH | MULTI; INCR $s; LPOP $l; EXEC
     WATCH $s; MULTI; SET $s $v; EXEC | MULTI; SELECT $d; GET $s; EXEC
     PING | PING $v | ECHO $v | SELECT $d | HELLO 2 | HELLO 3 | HELLO 4 | HELLO 3 SETNAME a
-    RESET; AUTH default sesame | AUTH sesame | AUTH default guess | HELLO 2 AUTH default sesame
+    RESET; AUTH default sesame | AUTH sesame | HELLO 2 AUTH default sesame
     CLIENT SETNAME $v | CLIENT SETNAME a; CLIENT GETNAME | CLIENT NONSENSE | NONSENSE $v
     CONFIG GET maxclients | CONFIG SET maxclients x | SLOWLOG RESET | SLOWLOG GET 0
     PUBLISH news $v | PUBLISH nobody $v | DISCARD; SUBSCRIBE quiet; PING; GET $s; UNSUBSCRIBE quiet";
@@ -36,6 +36,10 @@ pub const REDIS_ONLY: &str = "
     EVAL return{KEYS[1],1,{}} 1 $k | RENAME $k $k | LMOVE $l $l LEFT RIGHT | SETRANGE $s 1 $v
     BLMOVE $l $l LEFT RIGHT 0.002 | BZPOPMIN $z 0.002 | XADD x 1-* $v $v | XREAD STREAMS x 0
     XREAD BLOCK 2 STREAMS x 0 | GETEX $s PERSIST | CLIENT NO-EVICT on | READONLY | MOVE $k 1";
+
+/// Later releases than 7.0 may leave these unanswered in a pipeline.
+pub const WRONG_LOGINS: &str = "
+    AUTH default guess | AUTH default | AUTH a b c | HELLO 3 AUTH default guess";
 
 pub type Words = Vec<String>;
 
@@ -62,7 +66,7 @@ pub fn generate(seed: u64, templates: &str) -> Vec<Pipeline> {
                 commands.clear();
             }
             commands.extend(choice.split("; ").map(|template| fill(template, &mut dice)));
-            if !choice.contains(';') && dice.one_in(15) {
+            if !choice.contains(';') && !choice.contains("AUTH") && dice.one_in(15) {
                 miscount(commands.last_mut().expect("one was just added"), &mut dice);
             }
         }

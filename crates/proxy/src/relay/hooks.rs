@@ -21,7 +21,10 @@ pub(super) enum Hook {
     Fence,
     Wait,
     /// Of a command that tries the session's next identity; with a name to take if it works.
-    Become(Option<Vec<u8>>),
+    Become {
+        name: Option<Vec<u8>>,
+        is_login: bool,
+    },
     /// Of a login that succeeds only if the backend wants no password.
     Vet {
         asked_at: u64,
@@ -60,6 +63,10 @@ pub(super) struct Outcome<'a> {
 }
 
 impl Hook {
+    pub fn is_login(&self) -> bool {
+        matches!(self, Self::Vet { .. } | Self::Become { is_login: true, .. })
+    }
+
     /// Writes what the client is to see, and returns a switch that is now authorised.
     pub fn apply(
         self,
@@ -100,7 +107,7 @@ impl Hook {
             Self::Wait => {
                 out.extend_from_slice(session.fence_error.take().as_deref().unwrap_or(reply))
             }
-            Self::Become(name) => {
+            Self::Become { name, .. } => {
                 let mut dropped = session.next_key.take().expect("an identity was asked for");
                 if !is_error {
                     std::mem::swap(&mut session.key, &mut dropped);

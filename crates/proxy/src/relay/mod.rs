@@ -3,6 +3,7 @@
 mod hooks;
 mod identity;
 mod info;
+mod logins;
 mod ports;
 mod replies;
 mod requests;

@@ -5,6 +5,7 @@ use resplan_resp::{ByteQueue, Decoder, encode};
 
 use super::hooks::{Outcome, Switch};
 use super::identity::Identities;
+use super::logins::Logins;
 use super::session::{Exit, Session};
 use super::{Network, Settings};
 use crate::{ClientId, Failure, Lane, LinkId, Sink};
@@ -24,6 +25,7 @@ pub(super) struct Backend {
     pub handshake: usize,
     /// Commands that must not run unless the handshake succeeds.
     pub backlog: Vec<u8>,
+    pub logins: Logins,
     /// The client to which the link is dedicated.
     pub relay_to: Option<ClientId>,
 }
@@ -124,10 +126,14 @@ impl<N: Network> Sink<[u8], [u8]> for Ports<'_, N> {
 
     #[inline]
     fn send(&mut self, link: LinkId, client: ClientId, commands: u32, payload: &[u8]) {
+        // A client that logs in has nothing else pending.
+        let hooks = &self.tables.session(client).hooks;
+        let is_login = hooks.front().is_some_and(|(_, hook)| hook.is_login());
         let (conn, io) = (self.tables.conns[link], self.network.io());
         let backend = self.tables.backend(conn).expect("the link is open");
         let out = if backend.handshake > 0 { &mut backend.backlog } else { io.output(conn) };
         out.extend_from_slice(payload);
+        backend.logins.sent(commands, is_login, out);
         if commands == 0 {
             backend.relay_to = Some(client);
             // No window holds back a dedicated client, since its replies are not counted.

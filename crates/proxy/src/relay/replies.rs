@@ -6,7 +6,7 @@ use resplan_resp::io::{ConnId, Io};
 use resplan_resp::{Decoder, ProtocolError};
 
 use super::ports::LINK_LOST;
-use super::{Network, Turn};
+use super::{Network, Turn, logins};
 
 impl<N: Network> Turn<'_, N> {
     pub(super) fn read_replies(&mut self, conn: ConnId) {
@@ -47,7 +47,7 @@ impl<N: Network> Turn<'_, N> {
         let garbled =
             |error: ProtocolError| format!("{LINK_LOST}: the backend's reply is not RESP: {error}");
         let backend = self.proxy.tables.backend(conn).expect("the link is open");
-        let (now, link, io) = (self.now, backend.link, self.network.io());
+        let (link, io) = (backend.link, self.network.io());
         if backend.handshake > 0 {
             let Some(size) = decoder.skip(input).map_err(garbled)? else { return Ok(0) };
             if input[0] == b'-' {
@@ -62,6 +62,7 @@ impl<N: Network> Turn<'_, N> {
         }
 
         let expected = self.proxy.router.expected(link);
+        let is_login = backend.logins.is_next();
         if let Some(client) = backend.relay_to.filter(|_| expected == 0) {
             if !self.proxy.tables.expel_if_over(client, io.unsent(client)) {
                 io.output(client).extend_from_slice(input);
@@ -75,6 +76,11 @@ impl<N: Network> Turn<'_, N> {
         if expected == 0 {
             return Err(format!("{LINK_LOST}: the backend sent a reply to no command"));
         }
+        if is_login {
+            let Some((reply, size)) = logins::reply(input).map_err(garbled)? else { return Ok(0) };
+            self.hand_over(conn, 1, reply);
+            return Ok(size);
+        }
         let (mut replies, mut size) = (0, 0);
         while replies < expected
             && input.get(size).is_some_and(|&kind| kind != b'>')
@@ -83,9 +89,17 @@ impl<N: Network> Turn<'_, N> {
             (replies, size) = (replies + 1, size + frame);
         }
         if replies > 0 {
-            self.proxy.traffic.replies += u64::from(replies);
-            self.route(|router, ports| router.replies(now, link, replies, &input[..size], ports));
+            self.hand_over(conn, replies, &input[..size]);
         }
         Ok(size)
+    }
+
+    #[inline]
+    fn hand_over(&mut self, conn: ConnId, replies: u32, payload: &[u8]) {
+        let backend = self.proxy.tables.backend(conn).expect("the link is open");
+        backend.logins.answered(replies);
+        let (now, link) = (self.now, backend.link);
+        self.proxy.traffic.replies += u64::from(replies);
+        self.route(|router, ports| router.replies(now, link, replies, payload, ports));
     }
 }

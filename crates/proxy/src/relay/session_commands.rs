@@ -74,6 +74,8 @@ impl<N: Network> Visit<'_, '_, N> {
         let mut identity = self.turn.proxy.tables.identities.get(key).clone();
         let mut words: Vec<_> = args.iter().collect();
         let mut new_name = None;
+        let is_login =
+            name == "AUTH" || words.iter().any(|word| word.eq_ignore_ascii_case(b"AUTH"));
         match (name, &words[1..]) {
             ("SELECT", [db]) => identity.db = parse_integer(db).ok_or(NOT_AN_INTEGER)?,
             ("AUTH", login @ ([_] | [_, _])) => {
@@ -93,7 +95,8 @@ impl<N: Network> Visit<'_, '_, N> {
             _ => return Err(wrong_arity(name)),
         }
         self.session().next_key = Some(self.turn.proxy.tables.identities.acquire(identity));
-        self.send_hooked(None, Access::Shared, &wire(&words), Hook::Become(new_name));
+        let hook = Hook::Become { name: new_name, is_login };
+        self.send_hooked(None, Access::Shared, &wire(&words), hook);
         self.session().resume_at = Some(0);
         Ok(())
     }
