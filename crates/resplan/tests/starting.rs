@@ -1,8 +1,9 @@
 //! The ways to get a first scenario: each gives one that `simulate` and `plan` accept.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
 fn resplan(folder: &Path, line: &str) -> Output {
     Command::new(env!("CARGO_BIN_EXE_resplan"))
@@ -51,4 +52,23 @@ fn an_imported_dump_is_simulated_at_its_rate_and_planned() {
         .as_u64()
         .unwrap();
     assert!((5..=10).contains(&pool), "{pool}");
+}
+
+#[test]
+fn a_running_server_gives_every_snapshot() {
+    let mut serve = Command::new(env!("CARGO_BIN_EXE_resplan"));
+    let mut server =
+        serve.args(["serve", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut greeting = String::new();
+    BufReader::new(server.stdout.as_mut().unwrap()).read_line(&mut greeting).unwrap();
+    let address = greeting.trim().rsplit(' ').next().unwrap();
+    let output =
+        resplan(Path::new("."), &format!("import redis://{address} --interval 10ms --json"));
+    server.kill().unwrap();
+    server.wait().unwrap();
+
+    let import: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    let kinds: Vec<_> =
+        import["sources"].as_array().unwrap().iter().map(|source| &source["kind"]).collect();
+    assert_eq!(kinds, ["info", "client_list", "slowlog", "ping"]);
 }

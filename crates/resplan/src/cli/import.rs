@@ -3,7 +3,7 @@ use std::{fs, io};
 
 use anyhow::{Result, ensure};
 use resplan_lab::Target;
-use resplan_lab::import::{Facts, Finding, Import, Input, MAX_DUMP, Options};
+use resplan_lab::import::{Fact, Facts, Finding, Import, Input, MAX_DUMP, Options};
 use resplan_scenario::{Time, read_stream, read_text, write_atomically};
 
 use super::{Status, print, print_json, print_table};
@@ -57,6 +57,10 @@ fn is_csv(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"))
 }
 
+fn same_file(a: &Path, b: &Path) -> bool {
+    matches!((fs::canonicalize(a), fs::canonicalize(b)), (Ok(a), Ok(b)) if a == b)
+}
+
 impl Args {
     pub fn run(self) -> Result<Status> {
         let (mut inputs, mut servers) = (Vec::new(), Vec::new());
@@ -68,10 +72,12 @@ impl Args {
                 let name = "standard input".to_owned();
                 inputs.push(Input { text: read_stream(&name, Ok(io::stdin()), MAX_DUMP)?, name });
             } else {
-                let is_input = |out| {
-                    fs::canonicalize(out)
-                        .is_ok_and(|out| fs::canonicalize(path).is_ok_and(|path| path == out))
-                };
+                // An address without its scheme may hold a password, so it is not repeated.
+                ensure!(
+                    path.exists() || !name.contains(':') || path.is_absolute(),
+                    "there is no such file; for a server, write redis://HOST:PORT"
+                );
+                let is_input = |out: &PathBuf| same_file(out, path);
                 ensure!(
                     !self.out.iter().any(is_input),
                     "--out would replace {name}: give another name"
@@ -119,10 +125,10 @@ fn describe(import: &Import, written: &[PathBuf]) -> Result<()> {
     print("Scenario")?;
     print_facts("Key", &import.settings)?;
     if !import.missing.is_empty() {
-        print("\nNot recorded")?;
-        let rows: Vec<_> =
-            import.missing.iter().map(|it| vec![it.what.clone(), it.flag.clone()]).collect();
-        print_table(&["What", "Supply it with"].map(String::from), &rows)?;
+        print("\nNot recorded in the files; to supply it:")?;
+    }
+    for missing in &import.missing {
+        print(format!(" {:<34}  {}", missing.flag, missing.what))?;
     }
     print("")?;
     import.warnings.iter().try_for_each(|warning| print(format!("Warning: {warning}")))?;
@@ -141,7 +147,7 @@ fn describe(import: &Import, written: &[PathBuf]) -> Result<()> {
 }
 
 fn print_facts(heading: &str, facts: &Facts) -> Result<()> {
-    let row = |(name, fact): (&String, &resplan_lab::import::Fact)| {
+    let row = |(name, fact): (&String, &Fact)| {
         vec![name.clone(), fact.written(), fact.basis.to_string(), fact.how.clone()]
     };
     let rows: Vec<_> = facts.0.iter().map(row).collect();
