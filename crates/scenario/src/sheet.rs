@@ -156,7 +156,13 @@ impl Sheet {
         let repeats_header = |row: &Vec<Cell>| {
             row.iter().map(|cell| &cell.text).eq(header.iter().map(|cell| &cell.text))
         };
-        let mut rows: Vec<_> = rows.filter(|row| !repeats_header(row)).collect();
+        let mut cells_read = 0;
+        let is_within_limit = |row: &Vec<Cell>| {
+            cells_read += row.len();
+            cells_read - row.len() <= MAX_CELLS
+        };
+        let mut rows: Vec<_> =
+            rows.filter(|row| !repeats_header(row)).take_while(is_within_limit).collect();
         if !has_header {
             header.resize(rows.iter().map(Vec::len).max().unwrap_or(0), Cell::default());
         }

@@ -70,7 +70,9 @@ pub fn series<'a>(
     }
     let named = series.into_iter().map(|((at, labels), cells)| {
         let name = match sheet.header[at].text.as_str() {
-            _ if figures.len() == 1 && !labels.is_empty() => labels.join(" "),
+            heading if !labels.is_empty() && heading.eq_ignore_ascii_case("value") => {
+                labels.join(" ")
+            }
             "" => format!("{} {}", labels.join(" "), at + 1),
             heading => format!("{} {heading}", labels.join(" ")),
         };
