@@ -20,7 +20,8 @@ fn simulate(file: &ScenarioFile, settings: &[(&str, Value)]) -> Point {
     resplan_engine::run(&file.resolve(settings.iter().cloned()).unwrap())
 }
 
-/// Of `all`, which come cheapest first, the first that `simulate` passes.
+/// Of `all`, which come cheapest first, the first that `simulate` passes, both as written and for
+/// a minute: a short run flatters a pool that is nearly full.
 fn exhaustive<const N: usize>(
     file: &ScenarioFile,
     keys: [&str; N],
@@ -28,7 +29,8 @@ fn exhaustive<const N: usize>(
 ) -> [u64; N] {
     let passes = |values: &[u64; N]| {
         let settings: Vec<_> = keys.into_iter().zip(values.map(Value::from)).collect();
-        simulate(file, &settings).calls.slo_missed.is_empty()
+        let longer = [&settings[..], &[("duration", json!("60s"))]].concat();
+        [settings, longer].iter().all(|run| simulate(file, run).calls.slo_missed.is_empty())
     };
     all.into_iter().find(passes).unwrap()
 }
@@ -56,7 +58,7 @@ fn an_ideal_pool_gets_what_erlang_b_asks_for_on_any_seed() {
     }
 }
 
-/// Even arrivals and fixed times leave no noise, so the cheapest pass is beyond dispute.
+/// Even arrivals and fixed times leave only the choice of shard to chance.
 const CLOCKWORK: &str = r#"
 profile = "ideal"
 duration = "1s"
