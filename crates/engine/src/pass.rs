@@ -24,6 +24,16 @@ pub(crate) struct Pass<'a> {
 
 impl Pass<'_> {
     #[inline]
+    pub fn writer(&self) -> Writer {
+        let proxies = &self.net.topology.proxies;
+        match self.host {
+            host if host < proxies.start => Writer::Server,
+            host if host < proxies.end => Writer::Proxy,
+            _ => Writer::Client,
+        }
+    }
+
+    #[inline]
     pub fn host(&mut self) -> &mut Host {
         &mut self.net.hosts[self.host]
     }
@@ -41,8 +51,8 @@ impl Pass<'_> {
     /// Takes in what had happened by `polled`, up to the next thing that the process must handle.
     #[inline]
     pub fn next_notice(&mut self, polled: u64) -> Option<(SocketId, Notice)> {
-        let host = &mut self.net.hosts[self.host];
         loop {
+            let host = &mut self.net.hosts[self.host];
             let event = host.inbox.take_due(polled)?;
             let Some(socket) = self.net.sockets.get(event.socket) else { continue };
             match event.what {
@@ -50,7 +60,8 @@ impl Pass<'_> {
                 Happening::Ended(why) => socket.ended = socket.ended.or(Some(why)),
                 Happening::Room => {
                     socket.is_pacing = false;
-                    host.mark_dirty(event.socket, socket);
+                    // As in Redis, output that had to wait goes out ahead of this pass's own.
+                    self.write(event.socket, self.writer());
                     continue;
                 }
                 Happening::Notice(notice) => return Some((event.socket, notice)),

@@ -87,17 +87,13 @@ impl<'a> World<'a> {
         let mut pass =
             Pass { net: &mut self.net, cpu: &mut self.processors[host], host, clock: now };
         pass.host().due = 0;
-        let writer = match host {
-            _ if host < proxies.start => Writer::Server,
-            _ if host < proxies.end => Writer::Proxy,
-            _ => Writer::Client,
-        };
+        let writer = pass.writer();
         if !pass.host().is_writing {
             let idle = now - pass.host().free_at;
             if idle > 0 || pass.host().is_displaced {
                 pass.cpu.wake(&mut pass.clock, idle);
                 // Others run first, so that the pass finds what they send during the wake-up.
-                if pass.clock > now && pass.host().partner.is_none() {
+                if pass.clock > now {
                     return pass.finish(true);
                 }
             }

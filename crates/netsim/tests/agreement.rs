@@ -122,7 +122,11 @@ fn on_open_loops_multiplexers_and_fleets() {
     );
     agree_briefly("workload.callers=16 client.mode=multiplexed client.cores=1", &[]);
     agree_briefly("workload.callers=24 client.instances=4 client.cores=1 proxy.instances=2", &[]);
-    agree_briefly("workload.callers=30 client.cores=1 proxy.shares_core=true", &[]);
+    for callers in [2, 30] {
+        let shared_core =
+            format!("workload.callers={callers} client.cores=1 proxy.shares_core=true");
+        agree_briefly(&shared_core, &[]);
+    }
     agree_briefly(
         "services.api.workload.rate=10000 services.api.client.pool.max=20 \
          services.batch.workload.callers=2 services.batch.calls.main.pipeline=200",

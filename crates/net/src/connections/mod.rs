@@ -305,7 +305,8 @@ impl<M: Meter> Connections<M> {
             return is_wanted.then_some(Event::Connected(conn));
         }
         if std::mem::take(&mut socket.full) {
-            self.queue_write(conn);
+            // As in Redis, output that had to wait goes out ahead of this pass's own.
+            self.write(conn).await;
         }
         self.read(conn).await
     }

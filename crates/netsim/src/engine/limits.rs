@@ -19,8 +19,11 @@ const MOST_WORK: f64 = 30e6;
 const TRIAL_CALLS: u64 = 2_000;
 /// The work of a short window.
 const SHORT_WORK: f64 = 30_000.0;
-/// A short window still lasts for this many calls of each caller, one after another.
-const FEWEST_ROUNDS: f64 = 30.0;
+/// Where callers are many or calls large, it grows to hold this many calls one after another,
+/// but for more than the fewest only up to this many times its work.
+const ROUNDS: f64 = 100.0;
+const FEWEST_ROUNDS: f64 = 5.0;
+const MOST_GROWTH: f64 = 3.0;
 
 /// Why the engine will not run a scenario.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -112,8 +115,9 @@ fn work_per_command(service: &Service) -> f64 {
 /// The scenario over a window that takes the engine a fraction of a second, where `point`, its
 /// result on the fast engine, shows that one will do. A scenario with events keeps its window.
 pub fn shortened(scenario: &Scenario, point: &Point) -> Scenario {
-    let rounds = FEWEST_ROUNDS * point.calls.latency_us.mean / 1e6;
-    let seconds = (SHORT_WORK / work_per_second(scenario, point)).max(rounds);
+    let round = point.calls.latency_us.mean / 1e6;
+    let usual = SHORT_WORK / work_per_second(scenario, point);
+    let seconds = (ROUNDS * round).max(usual).min(MOST_GROWTH * usual).max(FEWEST_ROUNDS * round);
     let mut short = scenario.clone();
     if scenario.events.is_empty() {
         short.duration = scenario.duration.min(Time((seconds * 1e9) as u64));
