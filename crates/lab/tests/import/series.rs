@@ -18,6 +18,7 @@ fn every_layout_gives_the_same_peak() {
         "Id,m1\nStatusCode,Complete\nLabel,commands per minute\n2026/03/01 10:00:00,54000\n2026/03/01 10:01:00,750000\n",
         "timestamp,commands_total\n1772359200,100\n1772359210,9100\n1772359220,134100\n1772359230,134200\n",
         "time,commands_total\n00:00:10,134200\n00:00:00,134100\n23:59:50,9100\n23:59:40,100\n",
+        "time,qps,total_items,eviction slow rate\n10:00,12500,70000,9\n",
         "time,total_qps\n10:00,100\n10:01,900\n10:02,12500\n",
         "time,node,qps\n10:00,10.0.0.1:6379,12000\n10:00,10.0.0.2:6379,500\n",
         ",when,qps\n0,\"Mar 1, 2026 10:00\",900\n1,\"Mar 1, 2026 10:01\",12500\n",

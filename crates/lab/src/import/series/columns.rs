@@ -11,7 +11,8 @@ const TIME_WORDS: &str =
     "time timestamp ts t date datetime epoch elapsed s sec second seconds minute hour day";
 const RATE_WORDS: &str = "qps ops rps tps cps rpm qpm opm commands command cmds cmd requests req reqs \
                           queries operations calls throughput rate";
-const OTHER_WORDS: &str = "latency duration error errors failed ms us cpu memory bytes hit miss";
+const OTHER_WORDS: &str = "latency duration error errors failed ms us cpu memory bytes hit miss \
+                           keys connections clients evicted evictions expired rejected slow";
 
 /// One line of the chart: its name, and its cell at each time.
 pub type Series<'a> = (String, IndexMap<&'a str, &'a Cell>);
@@ -105,7 +106,7 @@ pub fn choose<'a>(
     series.retain(|(name, _)| {
         are_commands
             || !mentions(name, OTHER_WORDS)
-                && (is_alone || mentions(name, RATE_WORDS) || mentions(name, "total"))
+                && (is_alone || mentions(name, RATE_WORDS) || name.eq_ignore_ascii_case("total"))
     });
     for words in ["total all sum", "max maximum peak"] {
         if series.iter().filter(|(name, _)| mentions(name, words)).count() == 1 {
