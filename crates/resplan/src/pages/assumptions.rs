@@ -44,7 +44,8 @@ pub fn warnings(evidence: &Evidence) -> Vec<String> {
     );
     let is_thin = |run: &Run| {
         let calls = &run.point.calls;
-        calls.counts.started < FEWEST_CALLS && calls.latency_us.p99 > 1.1 * calls.latency_us.p50
+        let is_uniform = calls.latency_us.p99 < 1.1 * calls.latency_us.p50;
+        calls.counts.started < FEWEST_CALLS && !is_uniform
     };
     warn(
         &is_thin,

@@ -23,11 +23,20 @@ pub fn answer(evidence: &Evidence) -> Answer {
     answer
 }
 
-pub fn trend(evidence: &Evidence, line: &Line) -> String {
+fn trend(evidence: &Evidence, line: &Line) -> String {
     let figure = evidence.judged();
-    let at = |run: &Run| match run.point.calls.saturated && figure.unit() == Unit::Micros {
-        true => format!("saturation at {}", evidence.place(run)),
-        false => format!("{} at {}", figure.say(figure.value(run)), evidence.place(run)),
+    let errors = evidence.figure(Metric::ErrorRate);
+    let at = |run: &Run| {
+        let is_unbounded = run.point.calls.saturated && figure.unit() == Unit::Micros;
+        let value = if is_unbounded { "saturation".into() } else { figure.say(figure.value(run)) };
+        // Latency counts only successes, so failures can make it look better.
+        let failures = match errors.value(run) {
+            rate if rate > 0.0 && errors != figure => {
+                format!(" ({} of calls fail)", errors.say(rate))
+            }
+            _ => String::new(),
+        };
+        format!("{value} at {}{failures}", evidence.place(run))
     };
     let clause = match evidence.runs_of(line)[..] {
         [first, .., last] => format!("{} goes from {} to {}", figure.noun(), at(first), at(last)),

@@ -12,7 +12,7 @@ use crate::pages::{Evidence, sentence};
 use crate::runner::try_each;
 use crate::study::{Line, Run};
 
-/// Without an objective, a pool will do if 99% of calls wait less than this share of a hold.
+/// Without an objective, a pool will do if it adds less than this share of a hold to the p99 wait.
 const BEARABLE_WAIT: f64 = 0.1;
 
 /// What one line of the sweep needs. Every size is that of one pool.
@@ -43,7 +43,7 @@ pub fn answer(evidence: &Evidence, runner: &Runner) -> Result<Option<Answer>> {
     if !evidence.runs[0].has_objective() {
         let share = Unit::Share.format(BEARABLE_WAIT);
         answer.findings.push(format!(
-            "A pool will do when no call fails and 99% wait less than {share} of the hold time. Each size comes from a search by further runs."
+            "A pool will do when no call fails and its limit adds less than {share} of the hold time to the p99 wait. Each size comes from a search by further runs."
         ));
     }
     answer.charts.extend(chart(&needs));
@@ -94,9 +94,9 @@ impl<'a> Need<'a> {
         if run.has_objective() {
             return run.missed().is_empty();
         }
-        !calls.saturated
-            && calls.error_rate == 0.0
-            && calls.pool_wait_p99_us <= self.bearable_wait_us()
+        // Dials and tests on borrow make a call wait even for an unlimited pool.
+        let added_wait = calls.pool_wait_p99_us - self.roomy.point.calls.pool_wait_p99_us;
+        !calls.saturated && calls.error_rate == 0.0 && added_wait <= self.bearable_wait_us()
     }
 
     fn bearable_wait_us(&self) -> f64 {
