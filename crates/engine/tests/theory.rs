@@ -145,3 +145,10 @@ fn a_load_just_below_capacity_is_not_saturated() {
             .saturated
     );
 }
+
+#[test]
+fn a_stall_that_never_ends_is_not_recovered_from_however_light_the_load() {
+    let point = run("duration = '200ms'\nworkload.callers = 10\nnetwork.rtt = '1ms'
+                     events.hang = { kind = 'stall', at = '100ms' }");
+    assert_eq!(point.incident.expect("it has an event").recovery_s, None);
+}

@@ -28,11 +28,18 @@ pub fn diagnose(
     let backlog = normal(|slice| slice.bucket.backlog as f64);
     let errors = if first >= 3 { normal(|slice| slice.bucket.error_rate) } else { 0.0 };
     let served = normal(|slice| slice.bucket.throughput * slice.seconds);
-    let abnormal = |slice: &Slice| {
+    // Under a light load one empty slice is chance, but a long enough stretch of them is not.
+    let quiet = (NOTICEABLE_CALLS / served).ceil().max(1.0) as usize;
+    let is_silent = |index: usize| {
+        let stretch = (index + 1).checked_sub(quiet).map(|start| &slices[start..=index]);
+        stretch.is_some_and(|stretch| stretch.iter().all(|slice| slice.bucket.throughput == 0.0))
+    };
+    let abnormal = |index: usize| {
+        let slice = &slices[index];
         slice.bucket.error_rate > 2.0 * errors + NOTICEABLE_ERROR_RATE
             || slice.mean_us > SLOWDOWN * latency + NOTICEABLE_US
             || slice.bucket.backlog as f64 > PILE_UP * backlog + NOTICEABLE_CALLS
-            || slice.bucket.throughput == 0.0 && served >= NOTICEABLE_CALLS
+            || is_silent(index)
     };
 
     // A lone slow slice long after the trigger is noise, but failures never are.
@@ -40,7 +47,7 @@ pub fn diagnose(
         let slice = &slices[index];
         let near_trigger = slice.bucket.t_s <= trigger.end + slice.seconds;
         let failing = errors == 0.0 && slice.bucket.error_rate > 0.0;
-        failing || abnormal(slice) && (near_trigger || index > 0 && abnormal(&slices[index - 1]))
+        failing || abnormal(index) && (near_trigger || index > 0 && abnormal(index - 1))
     };
     let recovery_s = match (first..slices.len()).rev().find(|index| troubled(*index)) {
         None => Some(0.0),

@@ -11,6 +11,9 @@ const DEFAULT_READ_SIZE: u64 = 16 << 10;
 /// A read buffer grows to hold about this many large commands.
 const COMMANDS_PER_GROWN_BUFFER: u64 = 4;
 
+/// After a system call, this many commands run before the caches are warm again.
+const RAMP: f64 = 16.0;
+
 const QUANTILE_BITS: u32 = 10;
 /// An exponential distribution with mean 1, as a table, which is far faster than a logarithm.
 static EXPONENTIAL: LazyLock<[f32; 1 << QUANTILE_BITS]> = LazyLock::new(|| {
@@ -76,6 +79,8 @@ pub struct Processor {
     pass: f64,
     command: f64,
     deep_wake: f64,
+    ramp: f64,
+    commands_since_read: f64,
     read_size: u64,
     crowding: f64,
     host: Host,
@@ -114,7 +119,8 @@ impl Processor {
         tls.handshake.0 =
             scenario.server.tls_handshake.map_or(tls.handshake.0, |time| time.0 as f64);
         let stream = Stream::new(scenario.seed, "server noise", "", shard);
-        let processor = Self::new(scenario, &scenario.profile.server, &tls, stream);
+        let mut processor = Self::new(scenario, &scenario.profile.server, &tls, stream);
+        processor.ramp = scenario.profile.exec.ramp.0;
         match scenario.server.io_threads {
             0 | 1 => processor,
             threads => processor.helped_by((threads - 1).into(), scenario.profile.exec.handoff.0),
@@ -146,6 +152,8 @@ impl Processor {
             io: [tcp, unix, tls],
             pass: costs.pass.0,
             command: costs.command.0,
+            ramp: 0.0,
+            commands_since_read: 0.0,
             deep_wake: costs.deep_wake.0,
             read_size: costs.read_size.map_or(DEFAULT_READ_SIZE, |size| size.0.max(1)),
             crowding: costs.crowding,
@@ -175,9 +183,8 @@ impl Processor {
 
     /// Call it whenever the number of open connections changes.
     pub fn set_connections(&mut self, open: u32) {
-        let squared = f64::from(open) * f64::from(open);
-        let half = self.host.crowded_at * self.host.crowded_at;
-        let crowded = 1.0 + self.crowding * squared / (squared + half).max(1.0);
+        let [cubed, half] = [open.into(), self.host.crowded_at].map(|count| count * count * count);
+        let crowded = 1.0 + self.crowding * cubed / (cubed + half).max(1.0);
         let unpaused = if self.has_pauses() { 1.0 - self.host.pause_share } else { 1.0 };
         (self.warm_scale, self.scale) = (crowded * unpaused, crowded * unpaused);
     }
@@ -192,7 +199,7 @@ impl Processor {
     #[inline]
     pub fn sleep_depth(&self, idle: u64) -> f64 {
         let ratio = idle as i64 as f64 / self.host.deep_after.0;
-        let steep = (ratio * ratio) * (ratio * ratio);
+        let steep = ratio * ratio * ratio;
         // Also true of 0 / 0.
         if ratio < 0.3 || ratio.is_nan() { 0.0 } else { 1.0 - 1.0 / (1.0 + steep) }
     }
@@ -241,6 +248,7 @@ impl Processor {
 
     #[inline]
     pub fn read(&mut self, clock: &mut u64, transport: Transport, bytes: u64, debt: &mut f32) {
+        self.commands_since_read = 0.0;
         let io = &self.io[transport as usize];
         self.usage.reading +=
             self.transfer(clock, io.read + io.byte_read * bytes as i64 as f64, debt);
@@ -264,7 +272,10 @@ impl Processor {
     /// Parses or encodes `count` commands and their replies. A client pays as it reads the replies.
     #[inline]
     pub fn commands(&mut self, clock: &mut u64, count: u32, debt: &mut f32) {
-        self.usage.executing += self.delegate(clock, self.command * f64::from(count), debt);
+        let before = self.commands_since_read;
+        self.commands_since_read += f64::from(count);
+        let ramp = self.ramp * (self.commands_since_read.min(RAMP) - before.min(RAMP));
+        self.usage.executing += self.delegate(clock, self.command * f64::from(count) + ramp, debt);
     }
 
     /// Runs `count` of a batch's commands on a server.

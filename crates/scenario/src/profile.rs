@@ -59,6 +59,8 @@ pub struct Costs {
 pub struct Exec {
     pub read: Cost,
     pub write: Cost,
+    /// What each of the first 16 commands of a read costs beyond the others.
+    pub ramp: Cost,
     /// Each key after the first.
     pub key: Cost,
     /// Fetching and storing a value of 1 KiB. Both grow with the square root of its size.
