@@ -110,7 +110,7 @@ impl<J> Client<J> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn submit(&mut self, now: u64, endpoint: u32, job: J, driver: &mut impl Driver<J>) {
         forward!(self.submit(now, Attempt { job, endpoint, failed_before: 0 }, driver))
     }

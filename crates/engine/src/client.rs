@@ -84,7 +84,7 @@ impl Wire for Port<'_, '_> {
         self.sockets[connection as usize] = id;
     }
 
-    #[inline]
+    #[inline(always)]
     fn send(&mut self, connection: ConnectionId, batch: Batch) {
         self.pass.send(self.sockets[connection as usize], Parcel::new(batch), batch.request_bytes);
     }

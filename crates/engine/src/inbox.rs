@@ -45,7 +45,7 @@ pub(crate) struct Inbox {
 
 impl Inbox {
     /// Events of one time come out in the order in which they were posted.
-    #[inline]
+    #[inline(always)]
     pub fn post(&mut self, event: Event) {
         if self.in_order.back().is_none_or(|last| last.at <= event.at) {
             self.in_order.push_back(event);
@@ -65,7 +65,7 @@ impl Inbox {
         self.in_order.front().map_or(NEVER, |event| event.at).min(self.next_other())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take_due(&mut self, now: u64) -> Option<Event> {
         let other = self.next_other();
         match self.in_order.pop_front_if(|event| event.at <= now.min(other)) {

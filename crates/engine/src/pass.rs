@@ -49,7 +49,7 @@ impl Pass<'_> {
     }
 
     /// Takes in what had happened by `polled`, up to the next thing that the process must handle.
-    #[inline]
+    #[inline(always)]
     pub fn next_notice(&mut self, polled: u64) -> Option<(SocketId, Notice)> {
         loop {
             let host = &mut self.net.hosts[self.host];
@@ -71,7 +71,7 @@ impl Pass<'_> {
     }
 
     /// The next of the sockets that were ready when the pass began; `None` if it has closed since.
-    #[inline]
+    #[inline(always)]
     pub fn next_ready(&mut self) -> Option<SocketId> {
         let id = self.host().ready.pop_front()?;
         self.net.sockets.get(id)?.is_ready = false;
@@ -79,7 +79,7 @@ impl Pass<'_> {
     }
 
     /// Reads once. A connection that has ended is closed, and its error says why.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, id: SocketId) -> Result<(), Failure> {
         let net = &mut *self.net;
         let (socket, peer) = net.sockets.ends(id);
@@ -105,26 +105,26 @@ impl Pass<'_> {
     }
 
     /// Takes up to `most` complete commands or replies from what has been read.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, id: SocketId, most: u32) -> Option<Parcel> {
         self.net.sockets.get(id)?.inbound.take(&mut self.net.depot, most)
     }
 
     /// The parcel that the next of the bytes read belong to.
-    #[inline]
+    #[inline(always)]
     pub fn peek(&mut self, id: SocketId) -> Option<&Parcel> {
         let pipe = &self.net.sockets.get(id)?.inbound;
         pipe.front(&self.net.depot).filter(|_| pipe.buffered > 0).map(|(parcel, _)| parcel)
     }
 
     /// Pays for parsing and encoding `count` commands.
-    #[inline]
+    #[inline(always)]
     pub fn parse(&mut self, id: SocketId, count: u32) {
         self.cpu.commands(&mut self.clock, count, &mut self.net.sockets[id].debt);
     }
 
     /// Queues a parcel for the end of the pass, and returns the socket's unsent bytes.
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, id: SocketId, parcel: Parcel, size: u32) -> u64 {
         let (socket, peer) = self.net.sockets.ends(id);
         let host = &mut self.net.hosts[self.host];
@@ -284,7 +284,7 @@ impl Pass<'_> {
     }
 
     /// Lets other hosts run, and keeps the core if it `has_more` to do.
-    #[inline]
+    #[inline(always)]
     pub fn finish(self, has_more: bool) {
         let host = &mut self.net.hosts[self.host];
         let is_idle = !has_more && host.ready.is_empty();
@@ -315,7 +315,7 @@ impl Pass<'_> {
 }
 
 impl Host {
-    #[inline]
+    #[inline(always)]
     fn mark_ready(&mut self, id: SocketId, socket: &mut Socket) {
         let has_news = socket.inbound.readable > 0 || socket.ended.is_some();
         if has_news && !socket.is_ready && socket.state != State::Backlogged {
@@ -324,7 +324,7 @@ impl Host {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark_dirty(&mut self, id: SocketId, socket: &mut Socket) {
         if !std::mem::replace(&mut socket.is_dirty, true) {
             self.dirty.push_back(id);

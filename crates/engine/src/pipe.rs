@@ -48,7 +48,7 @@ impl Depot {
         self.nodes.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn insert(&mut self, node: Node) -> u32 {
         let index = self.free;
         let Some(slot) = self.nodes.get_mut(index as usize) else {
@@ -61,7 +61,7 @@ impl Depot {
     }
 
     /// Returns the node after it.
-    #[inline]
+    #[inline(always)]
     fn remove(&mut self, index: u32) -> u32 {
         let next = std::mem::replace(&mut self.nodes[index as usize].next, self.free);
         self.free = index;
@@ -98,7 +98,7 @@ impl Pipe {
     };
 
     /// Queues a parcel whose commands have `size` bytes each, and returns its bytes.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, depot: &mut Depot, parcel: Parcel, size: u32) -> u64 {
         let unwritten = u64::from(size) * u64::from(parcel.batch.commands);
         let index = depot.insert(Node { parcel, unwritten, size, next: NONE });
@@ -115,7 +115,7 @@ impl Pipe {
     }
 
     /// Takes `bytes` from `unsent`. `hold` sees each parcel whose first byte is among them.
-    #[inline]
+    #[inline(always)]
     pub fn write(
         &mut self,
         depot: &mut Depot,
@@ -157,7 +157,7 @@ impl Pipe {
     }
 
     /// Takes up to `most` of the oldest parcel's commands, of those that are wholly in the buffer.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, depot: &mut Depot, most: u32) -> Option<Parcel> {
         let node = depot.nodes.get_mut(self.head as usize)?;
         let (size, commands) = (u64::from(node.size), node.parcel.batch.commands);

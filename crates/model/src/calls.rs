@@ -205,7 +205,7 @@ impl CallKind {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn draw(&self, kind: u16, stream: &mut Stream) -> Draw {
         let value = self.value.draw(stream).min(LARGEST_VALUE);
         let exec = self.exec.draw_mean(self.pipeline, stream) + self.value_price * value.sqrt();
@@ -218,7 +218,7 @@ impl CallKind {
     }
 
     /// Gives `send` the batches that carry `commands` commands of a call to `shard`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn batches(
         &self,
         draw: &Draw,

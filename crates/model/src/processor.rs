@@ -128,6 +128,7 @@ impl Processor {
     }
 
     fn new(scenario: &Scenario, costs: &Costs, tls: &Tls, mut stream: Stream) -> Self {
+        let host = &scenario.profile.host;
         let Unix { write_saving, read_saving } = scenario.profile.unix;
         let tcp = Io {
             read: costs.read.0,
@@ -157,7 +158,8 @@ impl Processor {
             deep_wake: costs.deep_wake.0,
             read_size: costs.read_size.map_or(DEFAULT_READ_SIZE, |size| size.0.max(1)),
             crowding: costs.crowding,
-            host: scenario.profile.host.clone(),
+            // More noise than this would make some steps take less than no time.
+            host: Host { noise: host.noise.min(1.0), ..host.clone() },
             helpers: None,
             warm_scale: 1.0,
             scale: 1.0,
@@ -190,22 +192,24 @@ impl Processor {
     }
 
     /// The most that one read takes when the next command or reply has `size` bytes.
-    #[inline]
+    #[inline(always)]
     pub fn read_limit(&self, size: u32) -> u64 {
         self.read_size.max(COMMANDS_PER_GROWN_BUFFER * u64::from(size))
     }
 
     /// From 0 to 1: how deep the sleep is of a core that has been idle for `idle`.
-    #[inline]
+    #[inline(always)]
     pub fn sleep_depth(&self, idle: u64) -> f64 {
-        let ratio = idle as i64 as f64 / self.host.deep_after.0;
-        let steep = ratio * ratio * ratio;
-        // Also true of 0 / 0.
-        if ratio < 0.3 || ratio.is_nan() { 0.0 } else { 1.0 - 1.0 / (1.0 + steep) }
+        let (idle, half) = (idle as i64 as f64, self.host.deep_after.0);
+        if idle <= 0.3 * half {
+            return 0.0;
+        }
+        let cubed = idle * idle * idle;
+        cubed / (cubed + half * half * half)
     }
 
     /// Starts on a core that was idle for `idle`, or that another process has just left.
-    #[inline]
+    #[inline(always)]
     pub fn wake(&mut self, clock: &mut u64, idle: u64) {
         let depth = self.sleep_depth(idle);
         *clock += nanos(depth * self.host.deep_delay.0 * self.draw());
@@ -214,20 +218,20 @@ impl Processor {
     }
 
     /// Whether waking a reader that has been idle for `idle` would cost this process anything.
-    #[inline]
+    #[inline(always)]
     pub fn may_signal(&self, idle: u64) -> bool {
         self.helpers.is_none() && self.host.deep_signal.0 > 0.0 && self.sleep_depth(idle) > 0.0
     }
 
     /// Follows a write that ends a sleep of that `depth` on the same host.
-    #[inline]
+    #[inline(always)]
     pub fn signal(&mut self, clock: &mut u64, depth: f64) {
         if self.helpers.is_none() {
             self.usage.looping += self.spend(clock, depth * self.host.deep_signal.0);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pass(&mut self, clock: &mut u64) {
         self.scale = self.warm_scale * (1.0 + std::mem::take(&mut self.chill));
         self.usage.looping += self.spend(clock, self.pass);
@@ -246,7 +250,7 @@ impl Processor {
         self.usage.connecting += self.spend(clock, self.io[transport as usize].connect);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, clock: &mut u64, transport: Transport, bytes: u64, debt: &mut f32) {
         self.commands_since_read = 0.0;
         let io = &self.io[transport as usize];
@@ -255,7 +259,7 @@ impl Processor {
     }
 
     /// Returns when the bytes leave.
-    #[inline]
+    #[inline(always)]
     pub fn write(
         &mut self,
         clock: &mut u64,
@@ -270,7 +274,7 @@ impl Processor {
     }
 
     /// Parses or encodes `count` commands and their replies. A client pays as it reads the replies.
-    #[inline]
+    #[inline(always)]
     pub fn commands(&mut self, clock: &mut u64, count: u32, debt: &mut f32) {
         let before = self.commands_since_read;
         self.commands_since_read += f64::from(count);
@@ -279,7 +283,7 @@ impl Processor {
     }
 
     /// Runs `count` of a batch's commands on a server.
-    #[inline]
+    #[inline(always)]
     pub fn execute(&mut self, clock: &mut u64, batch: &Batch, count: u32) {
         let time = batch.exec * f64::from(count);
         if batch.exec_is_priced {
@@ -290,7 +294,7 @@ impl Processor {
     }
 
     /// Executes for exactly `time`.
-    #[inline]
+    #[inline(always)]
     pub fn work(&mut self, clock: &mut u64, time: f64) {
         self.usage.executing += time;
         *clock = clock.saturating_add(nanos(time)).min(u64::MAX / 4);
@@ -317,7 +321,7 @@ impl Processor {
         taken
     }
 
-    #[inline]
+    #[inline(always)]
     fn transfer(&mut self, clock: &mut u64, price: f64, debt: &mut f32) -> f64 {
         let handoff = match &self.helpers {
             Some(helpers) if helpers.handoff > 0.0 => self.spend(clock, helpers.handoff),
@@ -326,7 +330,7 @@ impl Processor {
         handoff + self.delegate(clock, price, debt)
     }
 
-    #[inline]
+    #[inline(always)]
     fn delegate(&mut self, clock: &mut u64, price: f64, debt: &mut f32) -> f64 {
         let time = self.waver(price);
         match &mut self.helpers {
@@ -340,7 +344,7 @@ impl Processor {
     }
 
     /// When the helpers have worked off a socket's debt.
-    #[inline]
+    #[inline(always)]
     fn settle(&mut self, now: u64, debt: &mut f32) -> u64 {
         let Some(helpers) = &mut self.helpers else { return now };
         let (start, time) = (helpers.free_at.max(now), f64::from(std::mem::take(debt)));
@@ -348,24 +352,30 @@ impl Processor {
         start + nanos(time)
     }
 
-    #[inline]
+    #[inline(always)]
     fn spend(&mut self, clock: &mut u64, price: f64) -> f64 {
         let time = self.waver(price);
         self.advance(clock, time);
         time
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, clock: &mut u64, time: f64) {
         *clock += nanos(time);
         self.busy_until = *clock;
     }
 
     /// What a step really takes: its price on average, with noise and now and then a pause.
-    #[inline]
+    #[inline(always)]
     fn waver(&mut self, price: f64) -> f64 {
-        let mut time = price * self.scale * (1.0 + self.host.noise * (self.draw() - 1.0)).max(0.0);
+        let time = price * self.scale * (1.0 + self.host.noise * (self.draw() - 1.0));
         self.until_pause -= time;
+        if self.until_pause < 0.0 { time + self.pause() } else { time }
+    }
+
+    #[cold]
+    fn pause(&mut self) -> f64 {
+        let mut time = 0.0;
         while self.until_pause < 0.0 {
             time += self.host.pause.0 * self.pauses.exponential();
             self.until_pause += self.gap_between_pauses();
@@ -382,7 +392,7 @@ impl Processor {
         if self.has_pauses() { working.max(1.0) * self.pauses.exponential() } else { f64::INFINITY }
     }
 
-    #[inline]
+    #[inline(always)]
     fn draw(&mut self) -> f64 {
         // Knuth's 64-bit congruential generator: its top bits are plenty for a table index.
         self.noise = self.noise.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
@@ -390,7 +400,7 @@ impl Processor {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn nanos(time: f64) -> u64 {
     (time + 0.5) as i64 as u64
 }

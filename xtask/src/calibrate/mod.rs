@@ -66,7 +66,7 @@ pub fn generate(root: &Path) -> Result<Report> {
         for (route, name) in &Route::ALL[1..] {
             routed.push(data.judge(format!("{}: {name}", recipe.name), &profile, *route));
         }
-        sources.extend(data.sources);
+        sources.extend(data.sources.into_iter().take(1));
     }
     routed.retain(|set| !set.points.is_empty());
 

@@ -14,7 +14,7 @@ pub struct Recipe {
     /// From the repository's root.
     pub profile: &'static str,
     /// In `scenarios/`; it gives the settings that the measurements leave out.
-    scenario: &'static str,
+    scenario: Option<&'static str>,
     /// In `reports/measurements/`. The fit sees the rows whose note starts with "fitted".
     measured: &'static [&'static str],
     /// Published figures are too few to judge by; their own reports state their errors.
@@ -23,9 +23,42 @@ pub struct Recipe {
 
 pub const RECIPES: &[Recipe] = &[
     Recipe {
-        name: "redis-benchmark, Redis 7.0",
+        name: "Redis 7.0",
+        profile: "crates/scenario/profiles/redis-7.0.toml",
+        scenario: None,
+        measured: &["redis-7.0/fit.csv",
+"redis-7.0/held-out.csv",
+"redis-7.0/transports.csv",
+"redis-7.0/delayed-link.csv",
+"redis-7.0/proxy.csv"],
+        is_judged: true,
+    },
+    Recipe {
+        name: "Redis 8",
+        profile: "crates/scenario/profiles/redis-8.toml",
+        scenario: None,
+        measured: &["redis-8/fit.csv",
+"redis-8/held-out.csv",
+"redis-8/transports.csv",
+"redis-8/delayed-link.csv",
+"redis-8/proxy.csv"],
+        is_judged: true,
+    },
+    Recipe {
+        name: "Valkey 9",
+        profile: "crates/scenario/profiles/valkey-9.toml",
+        scenario: None,
+        measured: &["valkey-9/fit.csv",
+"valkey-9/held-out.csv",
+"valkey-9/transports.csv",
+"valkey-9/delayed-link.csv",
+"valkey-9/proxy.csv"],
+        is_judged: true,
+    },
+    Recipe {
+        name: "Redis 7.0 under redis-benchmark",
         profile: "scenarios/profiles/redis-benchmark.toml",
-        scenario: "calibration/redis-benchmark.toml",
+        scenario: Some("calibration/redis-benchmark.toml"),
         measured: &[
             "redis-7.0-tcp.csv",
             "redis-7.0-unix.csv",
@@ -37,14 +70,14 @@ pub const RECIPES: &[Recipe] = &[
     Recipe {
         name: "Tencent Cloud's Redis and proxy",
         profile: "scenarios/profiles/tencent.toml",
-        scenario: "sharing-tencent.toml",
+        scenario: Some("sharing-tencent.toml"),
         measured: &["published-tencent.csv", "published-tencent-system-calls.csv"],
         is_judged: false,
     },
     Recipe {
         name: "Predixy and Redis 3.2",
         profile: "scenarios/profiles/predixy.toml",
-        scenario: "proxy-hop-predixy.toml",
+        scenario: Some("proxy-hop-predixy.toml"),
         measured: &["published-predixy.csv"],
         is_judged: false,
     },
@@ -95,7 +128,10 @@ impl Recipe {
     pub fn load(&self) -> Result<Data> {
         // The scenario's own profile is the one that is about to be made.
         let sets = [format!("profile={}", resplan_scenario::DEFAULT_PROFILE)];
-        let file = ScenarioFile::load(&repo::root().join("scenarios").join(self.scenario), &sets)?;
+        let file = match self.scenario {
+            Some(name) => ScenarioFile::load(&repo::root().join("scenarios").join(name), &sets)?,
+            None => ScenarioFile::parse("", &sets)?,
+        };
         let folder = repo::root().join("reports/measurements");
         let paths: Vec<PathBuf> = self.measured.iter().map(|name| folder.join(name)).collect();
         let Evidence { observations, sources } = Evidence::load(&file, &paths)?;

@@ -110,7 +110,7 @@ impl<J> Pools<J> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn submit(
         &mut self,
         ledger: &mut Ledger<J>,
@@ -242,7 +242,7 @@ impl<J> Pools<J> {
         wait.min(connect).min(reply).min(self.next_sweep)
     }
 
-    #[inline]
+    #[inline(always)]
     fn borrow(
         &mut self,
         ledger: &mut Ledger<J>,
@@ -274,7 +274,7 @@ impl<J> Pools<J> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn lend(
         &mut self,
         ledger: &mut Ledger<J>,
@@ -290,7 +290,7 @@ impl<J> Pools<J> {
         self.hand_over(now, id, driver);
     }
 
-    #[inline]
+    #[inline(always)]
     fn hand_over(&mut self, now: u64, id: ConnectionId, driver: &mut impl Driver<J>) {
         if self.config.test_on_borrow {
             self.test(now, id, driver);
@@ -306,7 +306,7 @@ impl<J> Pools<J> {
         driver.ping(id, connection.endpoint);
     }
 
-    #[inline]
+    #[inline(always)]
     fn work(&mut self, now: u64, id: ConnectionId, driver: &mut impl Driver<J>) {
         let connection = &mut self.connections[id as usize];
         connection.await_reply(now, State::Working);

@@ -54,7 +54,7 @@ pub(super) struct Dispatch<'a, W> {
 }
 
 impl<W: Wire> Dispatch<'_, W> {
-    #[inline]
+    #[inline(always)]
     fn send_route(&mut self, connection: ConnectionId, part: &Part, route: Route, is_last: bool) {
         let service = self.model.index as u16;
         let write = part.write.map(|id| Write { id, service, commands: part.route.commands });
@@ -83,7 +83,7 @@ impl<W: Wire> Driver<Part> for Dispatch<'_, W> {
         self.wire.dial(connection, endpoint);
     }
 
-    #[inline]
+    #[inline(always)]
     fn send(&mut self, connection: ConnectionId, part: &mut Part) {
         part.sent = self.now;
         if part.route.asked != part.route.shard {

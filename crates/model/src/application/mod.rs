@@ -241,7 +241,7 @@ impl Application {
         (client, Dispatch { now, model, luck, routes, wire })
     }
 
-    #[inline]
+    #[inline(always)]
     fn arrive(&mut self, now: u64, intended: u64, wire: &mut impl Wire) {
         self.started += 1;
         self.under_way.raise(now);
@@ -255,7 +255,7 @@ impl Application {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin(&mut self, now: u64, start: Start, wire: &mut impl Wire) {
         self.free_workers -= 1;
         let draw = self.model.draw(&mut self.luck.calls);
@@ -281,7 +281,7 @@ impl Application {
         self.routes = routes;
     }
 
-    #[inline]
+    #[inline(always)]
     fn submit(&mut self, now: u64, part: Part, wire: &mut impl Wire) {
         let endpoint = if self.model.proxy_routes { 0 } else { part.route.asked.into() };
         let (client, mut dispatch) = self.machine(now, wire);
@@ -353,7 +353,7 @@ impl Application {
     }
 
     /// A split call's time is divided as that of its last part was.
-    #[inline]
+    #[inline(always)]
     fn success(&self, now: u64, last: &Part, timing: Timing) -> Success {
         let kind = &self.model.kinds[usize::from(last.draw.kind)];
         let execution = (last.draw.exec * f64::from(last.route.commands) + 0.5) as i64 as u64;
