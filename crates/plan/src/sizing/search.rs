@@ -258,7 +258,8 @@ impl<'a> Search<'a> {
                 .point
                 .as_ref()
                 .is_some_and(|point| point.bottleneck.resource == Resource::Pool);
-            best = better(best, rung);
+            // Of two that miss alike, the smaller is the more telling.
+            best = if at < best.candidate[pool] { better(rung, best) } else { better(best, rung) };
             if !has_events && !is_pool_full {
                 break;
             }
