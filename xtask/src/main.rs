@@ -6,6 +6,7 @@ mod check;
 mod dist;
 mod fuzz;
 mod interop;
+mod measure;
 mod plan;
 mod repo;
 mod servers;
@@ -25,6 +26,7 @@ enum Task {
     Dist(dist::Args),
     Plan(plan::Args),
     Bench(bench::Args),
+    Measure(measure::Args),
     Interop(interop::Args),
     Soak(soak::Args),
     Fuzz(fuzz::Args),
@@ -38,6 +40,7 @@ fn main() -> Result<()> {
         Task::Dist(args) => args.run(),
         Task::Plan(args) => args.run(),
         Task::Bench(args) => args.run(),
+        Task::Measure(args) => args.run(),
         Task::Interop(args) => args.run(),
         Task::Soak(args) => args.run(),
         Task::Fuzz(args) => args.run(),

@@ -5,6 +5,7 @@ use resplan_resp::Value;
 use resplan_scenario::Size;
 
 use super::info::Info;
+use super::provenance::counted;
 use crate::control::Conversation;
 
 const OVERRULE: &str = "measuring slows it for everyone, so use an empty, idle server, \
@@ -21,11 +22,12 @@ pub(super) async fn check_unused(server: &mut Conversation, info: &Info) -> Resu
         },
     };
     let others = info.number("connected_clients").map(|clients| clients as u64);
-    let plural = |count: u64| if count == 1 { "" } else { "s" };
     match (keys, others.map(|clients| clients.saturating_sub(1))) {
-        (Some(keys @ 1..), _) => bail!("it holds data ({keys} key{}): {OVERRULE}", plural(keys)),
+        (Some(keys @ 1..), _) => {
+            bail!("it holds data ({}): {OVERRULE}", counted(keys as usize, "key"))
+        }
         (_, Some(others @ 1..)) => {
-            bail!("it serves {others} other client{}: {OVERRULE}", plural(others))
+            bail!("it serves {}: {OVERRULE}", counted(others as usize, "other client"))
         }
         (Some(0), Some(0)) => Ok(()),
         _ => bail!("it does not say whether it holds data or serves other clients: {OVERRULE}"),

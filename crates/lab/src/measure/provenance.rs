@@ -37,11 +37,11 @@ pub(super) fn lines(
     let windows = points.iter().flat_map(|(_, samples)| samples).map(|sample| sample.seconds);
     let repetitions = median(points.iter().map(|(_, samples)| samples.len() as f64));
     lines.push(format!(
-        "Medians of {:.0} repetitions of about {:.0} ms, interleaved among {} points. \
+        "Medians of {} of about {:.0} ms, in rounds over {}. \
          spread.* is a median's standard error, as a share of it.",
-        repetitions.unwrap_or(0.0),
+        counted(repetitions.unwrap_or(0.0) as usize, "repetition"),
         median(windows).unwrap_or(0.0) * 1e3,
-        session.jobs.len(),
+        counted(session.jobs.len(), "point"),
     ));
     lines.extend(session.drift.range().map(|[low, usual, high]| {
         format!(
@@ -86,6 +86,10 @@ fn machine() -> String {
     let cpus = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let model = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
     let model = model.map_or(std::env::consts::ARCH, |(_, model)| model);
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    format!("{cores} cores of {model}, {}", std::env::consts::OS)
+    let cores = counted(std::thread::available_parallelism().map_or(1, usize::from), "core");
+    format!("{cores} of {model}, {}", std::env::consts::OS)
+}
+
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -42,7 +42,12 @@ impl Timing {
         let proxy = scenario.proxy.as_ref().map_or(0, |proxy| proxy.rtt.0);
         let least = |service: &Service| service.network.rtt.0 + proxy + service.workload.think.0;
         let least = scenario.services.values().map(least).max().unwrap_or(0);
-        let seen = earlier.iter().map(|sample| (sample.latency_us() * 1e3) as u64).min();
+        // A repetition in which no call ended was too short to tell how long one takes.
+        let latency = |sample: &Sample| match (sample.latency_us() * 1e3) as u64 {
+            0 => duration,
+            nanos => nanos,
+        };
+        let seen = earlier.iter().map(latency).min();
         // An open loop's queues start empty, and take longer than callers to reach their length.
         let (call, calm) = match is_closed(scenario) {
             true => {

@@ -102,7 +102,6 @@ fn at_usual_speed(scenario: &Scenario, sample: &Sample, speed: f64) -> Sample {
     levelled
 }
 
-/// Five significant digits are far more than the noise allows.
 fn rounded(figure: f64, digits: usize) -> f64 {
     format!("{figure:.*e}", digits - 1).parse().unwrap_or(figure)
 }
