@@ -36,14 +36,18 @@ fn five_points_predict_others_and_say_what_they_left_open() {
     let seen = [(1, 1, 32), (1, 200, 32), (50, 1, 32), (50, 200, 32), (20, 4, 8192)];
     let profile = calibrate(&observe(&seen, &results), |_| {}).profile;
 
-    let mut unseen = observe(&[(1, 10, 32), (8, 1, 32), (8, 50, 32), (30, 8, 1024), (1, 1, 4096)], &results);
+    let mut unseen =
+        observe(&[(1, 10, 32), (8, 1, 32), (8, 50, 32), (30, 8, 1024), (1, 1, 4096)], &results);
     unseen.iter_mut().for_each(|point| point.scenario.profile = profile.clone());
     let errors = accuracy(&validate(&unseen));
     assert!(errors["throughput"].median < 0.05 && errors["server.cpu"].median < 0.05, "{errors:?}");
 
     let is_open = |cost: &str| profile.undetermined.iter().any(|open| open == cost);
     assert!(is_open("tls.handshake") && is_open("proxy.write") && !is_open("client.write"));
-    assert_eq!((profile.covers["pipeline"], profile.covers["connections"]), ([1.0, 200.0], [1.0, 50.0]));
+    assert_eq!(
+        (profile.covers["pipeline"], profile.covers["connections"]),
+        ([1.0, 200.0], [1.0, 50.0])
+    );
 }
 
 #[test]

@@ -10,8 +10,12 @@ use crate::{Error, MAX_FILE, Profile, Quantity, Result, Unit, read_text};
 
 pub const DEFAULT_PROFILE: &str = "redis-7.0";
 
-const BUILT_IN: &[(&str, &str)] =
-    &[("ideal", ""), ("redis-7.0", include_str!("../profiles/redis-7.0.toml"))];
+const BUILT_IN: &[(&str, &str)] = &[
+    ("ideal", ""),
+    ("redis-7.0", include_str!("../profiles/redis-7.0.toml")),
+    ("redis-8", include_str!("../profiles/redis-8.toml")),
+    ("valkey-9", include_str!("../profiles/valkey-9.toml")),
+];
 
 /// The tables whose numbers are not prices or shares.
 const NOT_COSTS: [&str; 3] = ["description", "covers", "undetermined"];

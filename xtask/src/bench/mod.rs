@@ -1,5 +1,6 @@
 //! Benchmarks: one file for each, with a `run` that yields rows of figure, target and peer.
 
+mod calibration;
 mod codec;
 mod engine;
 mod harness;
@@ -22,6 +23,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("scaling", engine::scaling),
     
     ("fleet", engine::fleet),
+    ("calibration", calibration::run),
     ("planner", planner::run),
     ("codec", codec::run),
     ("import", import::run),

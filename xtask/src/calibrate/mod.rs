@@ -125,3 +125,34 @@ fn over_other_routes(sets: &[Set]) -> Table {
         ..Table::new(title, ["Data", "Unseen points", "Median", "Worst"])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Just above today's median errors, so that a change that loses accuracy fails.
+    const BOUNDS: [(&str, f64); 4] = [
+        ("throughput", 0.07),
+        ("server.cpu", 0.05),
+        ("round_trip_us.mean", 0.09),
+        ("round_trip_us.p99", 0.2),
+    ];
+
+    #[test]
+    fn each_profile_predicts_the_points_that_its_fit_never_saw() {
+        for recipe in RECIPES.iter().filter(|recipe| recipe.is_judged) {
+            let profile = Profile::load(&repo::root().join(recipe.profile)).unwrap();
+            let unseen = recipe.load().unwrap().judge(String::new(), &profile, Route::Direct);
+            assert!(unseen.points.len() >= 30, "{}", recipe.name);
+            let errors = accuracy(&unseen.points);
+            for (path, bound) in BOUNDS {
+                assert!(
+                    errors[path].median <= bound,
+                    "{}, {path}: {:?}",
+                    recipe.name,
+                    errors[path]
+                );
+            }
+        }
+    }
+}
