@@ -28,7 +28,7 @@ enum Subject {
         name: String,
         /// The server to start
         program: PathBuf,
-        #[arg(long, default_value_t = 26)]
+        #[arg(long, default_value_t = 50)]
         repetitions: u32,
     },
     /// The real-* scenarios, on redis-py's pool
