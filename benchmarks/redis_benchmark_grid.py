@@ -15,7 +15,7 @@ import sys
 import time
 from typing import NamedTuple
 
-RUNS = 9
+RUNS = 15
 SECONDS = 0.2
 KEYS = 1000
 RESULTS = [
@@ -39,6 +39,12 @@ GRID = [
     *(Point(c, p, 32) for c in (1, 2, 4, 8, 50, 150, 500) for p in (1, 8, 64)),
     *(Point(c, p, 32) for c in (1, 50) for p in (250, 1000)),
     *(Point(c, p, v) for c in (1, 8, 50) for p in (1, 8) for v in (1024, 4096, 16384)),
+]
+# The rows that a profile's fit may see; the others judge it.
+FITTED = [
+    *(Point(c, 1, 32) for c in (1, 4, 50, 500)),
+    *(Point(c, p, 32) for c, p in ((2, 8), (8, 64), (50, 8), (1, 250), (50, 1000))),
+    *(Point(*point) for point in ((1, 1, 16384), (8, 8, 1024), (8, 8, 16384))),
 ]
 SIZES = sorted({point.value for point in GRID})
 
@@ -121,10 +127,11 @@ def main(program: str, command: str) -> None:
     print(f"# Median of {RUNS} interleaved runs of about {SECONDS} s.")
     print(f"# Two halves of the runs differ by {noise:.1%} in throughput at the median point.")
     keys = ["calls.main.command", "workload.callers", "calls.main.pipeline", "calls.main.value"]
-    print(",".join(keys + RESULTS))
+    print(",".join([*keys, *RESULTS, "note"]))
     for point, figures in runs.items():
         medians = [round(statistics.median(column), 3) for column in zip(*figures, strict=True)]
-        print(",".join(map(str, [command.upper(), *point, *medians])))
+        note = "fitted" if point in FITTED else ""
+        print(",".join(map(str, [command.upper(), *point, *medians, note])))
 
 
 if __name__ == "__main__":

@@ -176,6 +176,20 @@ impl<J> Client<J> {
         })
     }
 
+    /// A guess at the pooled connection that the next job for `endpoint` gets.
+    #[inline]
+    pub fn next_lent(&self, endpoint: u32) -> Option<ConnectionId> {
+        let Connections::Pooled(pools) = &self.connections else { return None };
+        pools.next_lent(endpoint)
+    }
+
+    /// Reads from each cache line of a pooled connection, for a driver that looks ahead.
+    #[inline]
+    pub fn glance_at(&self, id: ConnectionId) -> Option<u64> {
+        let Connections::Pooled(pools) = &self.connections else { return None };
+        pools.glance_at(id)
+    }
+
     /// What happened since this was last called.
     pub fn take_usage(&mut self, now: u64) -> Usage {
         self.ledger.usage.take(now)

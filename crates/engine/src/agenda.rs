@@ -19,6 +19,20 @@ impl Agenda {
         (winner >> self.host_bits, (winner & !(u64::MAX << self.host_bits)) as usize)
     }
 
+    pub fn each_due_before(&self, until: u64, visit: &mut impl FnMut(usize)) {
+        self.descend(1, until, visit);
+    }
+
+    fn descend(&self, node: usize, until: u64, visit: &mut impl FnMut(usize)) {
+        if self.nodes[node] >> self.host_bits >= until {
+            return;
+        }
+        match node.checked_sub(self.nodes.len() / 2) {
+            Some(host) => visit(host),
+            None => (0..2).for_each(|side| self.descend(2 * node + side, until, visit)),
+        }
+    }
+
     #[inline]
     pub fn set(&mut self, host: usize, due: u64) {
         let mut winner = due.min(u64::MAX >> self.host_bits) << self.host_bits | host as u64;
@@ -41,6 +55,9 @@ fn the_earliest_host_wins_as_times_move_both_ways() {
     assert_eq!(agenda.first(), (20, 2));
     agenda.set(2, 40);
     assert_eq!(agenda.first(), (20, 4));
+    let mut due = Vec::new();
+    agenda.each_due_before(40, &mut |host| due.push(host));
+    assert_eq!(due, [0, 4]);
     agenda.set(1, 5);
     assert_eq!(agenda.first(), (5, 1));
 }

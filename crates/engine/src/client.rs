@@ -10,7 +10,7 @@ pub(crate) struct Client {
     pub application: Application,
     pub service: u16,
     /// By the application's ids.
-    sockets: Vec<SocketId>,
+    pub sockets: Vec<SocketId>,
 }
 
 struct Port<'a, 'b> {
@@ -34,6 +34,7 @@ impl Client {
         let mut port = Port { pass, calls, sockets: &mut self.sockets, link: self.service };
         if application.deadline() <= polled {
             application.on_timer(polled, &mut port);
+            port.pass.cpu.timer(&mut port.pass.clock);
         }
         // The only notice that a client gets is that a dial has succeeded.
         while let Some((id, _)) = port.pass.next_notice(polled) {

@@ -50,14 +50,20 @@ impl Inbox {
         if self.in_order.back().is_none_or(|last| last.at <= event.at) {
             self.in_order.push_back(event);
         } else {
-            self.post_timer(event);
+            self.post_timer(event.at, event.socket, event.what);
         }
     }
 
     /// For a distant event, which would hold up the queue.
-    pub fn post_timer(&mut self, event: Event) {
+    pub fn post_timer(&mut self, at: u64, socket: SocketId, what: Happening) {
         self.posted += 1;
-        self.others.push(Reverse((event.at, self.posted, event)));
+        self.others.push(Reverse((at, self.posted, Event { at, socket, what })));
+    }
+
+    /// The sockets of most events before `until`.
+    #[inline]
+    pub fn sockets_before(&self, until: u64) -> impl Iterator<Item = SocketId> {
+        self.in_order.iter().take_while(move |event| event.at < until).map(|event| event.socket)
     }
 
     #[inline]

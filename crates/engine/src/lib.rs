@@ -10,6 +10,7 @@ mod network;
 mod pass;
 mod pipe;
 mod proxy;
+mod scout;
 mod server;
 mod socket;
 mod world;

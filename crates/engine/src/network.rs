@@ -90,7 +90,7 @@ impl Network {
         self.agenda.set(index, host.due);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn post(&mut self, at: u64, socket: SocketId, what: Happening) {
         let host = self.sockets[socket].host as usize;
         self.hosts[host].inbox.post(Event { at, socket, what });
@@ -99,7 +99,7 @@ impl Network {
 
     pub fn post_timer(&mut self, at: u64, socket: SocketId, what: Happening) {
         let host = self.sockets[socket].host as usize;
-        self.hosts[host].inbox.post_timer(Event { at, socket, what });
+        self.hosts[host].inbox.post_timer(at, socket, what);
         self.summon(host, at);
     }
 

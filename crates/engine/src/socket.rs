@@ -146,6 +146,15 @@ impl Sockets {
         (self.table[index as usize].state != State::Closed).then(|| self.id(index))
     }
 
+    /// Reads from each cache line of a connection's two ends.
+    #[inline]
+    pub fn glance_at(&self, id: SocketId) -> u64 {
+        let ends = self.table.as_chunks::<2>().0.get(id.index() / 2).into_iter().flatten();
+        ends.fold(0, |all, end| {
+            all ^ end.inbound.unsent ^ end.last_active ^ u64::from(end.is_dirty)
+        })
+    }
+
     /// Those that are not closed and pass a test.
     pub fn select(&self, test: impl Fn(&Socket) -> bool) -> Vec<SocketId> {
         let sockets = (0..).zip(&self.table);

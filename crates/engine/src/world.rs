@@ -8,6 +8,7 @@ use crate::client::Client;
 use crate::network::Network;
 use crate::pass::{Pass, Writer};
 use crate::proxy::Proxy;
+use crate::scout::Scout;
 use crate::server::Server;
 
 /// A backlog can also be requests whose callers have given up, or the connections that they left.
@@ -25,6 +26,9 @@ pub(crate) struct World<'a> {
     /// Latest first.
     faults: Vec<(u64, Fault)>,
     observer: Observer,
+    /// No host can affect another in less time.
+    lookahead: u64,
+    scout: Scout,
 }
 
 impl<'a> World<'a> {
@@ -36,12 +40,16 @@ impl<'a> World<'a> {
         let clients = (0..scenario.services.len()).flat_map(|service| {
             Application::fleet(scenario, service).map(move |app| Client::new(app, service))
         });
+        let used = scenario.services.len() + usize::from(scenario.proxy.is_some());
+        let lookahead = net.links[..used].iter().map(|link| link.floor).min().unwrap_or(0);
         Self {
             scenario,
+            lookahead: if net.topology.partners().next().is_some() { 0 } else { lookahead },
             processors: net.topology.processors(scenario),
             servers: (0..scenario.server.shards).map(|_| Server::new(&scenario.server)).collect(),
             proxies: net.topology.proxies.clone().map(|_| new_proxy(scenario)).collect(),
             clients: clients.collect(),
+            scout: Scout::default(),
             net,
             faults,
             observer: Observer::new(scenario),
@@ -71,7 +79,10 @@ impl<'a> World<'a> {
             if now >= until {
                 return Ok(());
             }
-            self.step(now, host);
+            if now >= self.scout.next_visit {
+                self.scout.look_ahead(now, &self.net, &self.clients);
+            }
+            self.step(now, host, until.min(now + self.lookahead));
             if self.observer.calls.is_overwhelmed()
                 || self.net.depot.peak() > MOST_PARCELS
                 || self.net.sockets.peak() > MOST_SOCKETS
@@ -81,8 +92,9 @@ impl<'a> World<'a> {
         }
     }
 
+    /// Everything that happens to the host before `known_until` is already in its inbox.
     #[inline]
-    fn step(&mut self, now: u64, host: usize) {
+    fn step(&mut self, now: u64, host: usize, known_until: u64) {
         let proxies = self.net.topology.proxies.clone();
         let mut pass =
             Pass { net: &mut self.net, cpu: &mut self.processors[host], host, clock: now };
@@ -93,7 +105,7 @@ impl<'a> World<'a> {
             if idle > 0 || pass.host().is_displaced {
                 pass.cpu.wake(&mut pass.clock, idle);
                 // Others run first, so that the pass finds what they send during the wake-up.
-                if pass.clock > now {
+                if pass.clock > known_until {
                     return pass.finish(true);
                 }
             }

@@ -1,5 +1,7 @@
 //! Measures real servers and imports their dumps.
 
+#![allow(clippy::disallowed_methods, reason = "real servers go by the wall clock")]
+
 mod control;
 pub mod import;
 pub mod measure;

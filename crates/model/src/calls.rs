@@ -14,6 +14,8 @@ const LARGEST_VALUE: f64 = (512u64 << 20) as f64;
 /// Keeps a command's size within a `u32`, and its times far from overflow.
 const LARGEST_COMMAND: u64 = 1 << 30;
 const LONGEST_STEP: f64 = 1e14;
+/// Larger values miss the caches more often, but once each: the rest of a value streams in.
+const HALF_CACHED_VALUE: f64 = 512.0;
 
 const RETURN_A_VALUE: [&str; 12] = [
     "LPOP",
@@ -73,7 +75,7 @@ pub struct CallKind {
     exclusive: bool,
     exec: Sampler,
     exec_is_priced: bool,
-    /// What its values add to `exec`, for each unit of the square root of their size.
+    /// The most that its values add to `exec`.
     value_price: f64,
     block: Sampler,
     /// A request's size without its values.
@@ -196,8 +198,7 @@ impl CallKind {
                 Payload::Sent if call.exec.is_none() => profile.exec.store.0,
                 Payload::Returned if call.exec.is_none() => profile.exec.fetch.0,
                 _ => 0.0,
-            } * f64::from(call.keys)
-                / 1024_f64.sqrt(),
+            } * f64::from(call.keys),
             block: call.block.as_ref().map_or(Sampler::Fixed(0.0), time),
             request_frame: header_bytes(named_keys.saturating_add(values).saturating_add(1))
                 + bulk_bytes(name.len() as u32)
@@ -208,7 +209,8 @@ impl CallKind {
     #[inline(always)]
     pub(crate) fn draw(&self, kind: u16, stream: &mut Stream) -> Draw {
         let value = self.value.draw(stream).min(LARGEST_VALUE);
-        let exec = self.exec.draw_mean(self.pipeline, stream) + self.value_price * value.sqrt();
+        let missed = value / (value + HALF_CACHED_VALUE);
+        let exec = self.exec.draw_mean(self.pipeline, stream) + self.value_price * missed;
         Draw {
             kind,
             value: value as u32,

@@ -46,7 +46,8 @@ pub struct Link {
     pub is_loopback: bool,
     /// How long the kernel retransmits before it fails the socket.
     pub give_up: u64,
-    floor: u64,
+    /// Nothing crosses it in less time.
+    pub floor: u64,
     jitter: f64,
     nanos_per_byte: f64,
     troubles: Vec<Trouble>,

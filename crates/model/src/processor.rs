@@ -8,8 +8,6 @@ use crate::calls::Batch;
 use crate::random::Stream;
 
 const DEFAULT_READ_SIZE: u64 = 16 << 10;
-/// A read buffer grows to hold about this many large commands.
-const COMMANDS_PER_GROWN_BUFFER: u64 = 4;
 
 /// After a system call, this many commands run before the caches are warm again.
 const RAMP: f64 = 16.0;
@@ -28,7 +26,7 @@ pub struct CpuUsage {
     pub writing: f64,
     pub executing: f64,
     pub connecting: f64,
-    /// Passes and wake-ups.
+    /// Passes, wake-ups and timers.
     pub looping: f64,
     /// The time for which its fullest thread was busy.
     pub load: f64,
@@ -82,6 +80,8 @@ pub struct Processor {
     ramp: f64,
     commands_since_read: f64,
     read_size: u64,
+    /// In 256ths, to keep a read in whole numbers.
+    read_growth: u64,
     crowding: f64,
     host: Host,
     helpers: Option<Helpers>,
@@ -157,6 +157,7 @@ impl Processor {
             commands_since_read: 0.0,
             deep_wake: costs.deep_wake.0,
             read_size: costs.read_size.map_or(DEFAULT_READ_SIZE, |size| size.0.max(1)),
+            read_growth: (costs.read_growth.clamp(1.0, 1e6) * 256.0) as u64,
             crowding: costs.crowding,
             // More noise than this would make some steps take less than no time.
             host: Host { noise: host.noise.min(1.0), ..host.clone() },
@@ -194,7 +195,7 @@ impl Processor {
     /// The most that one read takes when the next command or reply has `size` bytes.
     #[inline(always)]
     pub fn read_limit(&self, size: u32) -> u64 {
-        self.read_size.max(COMMANDS_PER_GROWN_BUFFER * u64::from(size))
+        self.read_size.max(self.read_growth * u64::from(size) / 256)
     }
 
     /// From 0 to 1: how deep the sleep is of a core that has been idle for `idle`.
@@ -228,6 +229,14 @@ impl Processor {
     pub fn signal(&mut self, clock: &mut u64, depth: f64) {
         if self.helpers.is_none() {
             self.usage.looping += self.spend(clock, depth * self.host.deep_signal.0);
+        }
+    }
+
+    /// A timer has fallen due. With more cores, another thread keeps the time.
+    #[inline]
+    pub fn timer(&mut self, clock: &mut u64) {
+        if self.helpers.is_none() {
+            self.usage.looping += self.spend(clock, self.host.timer.0);
         }
     }
 

@@ -11,6 +11,8 @@ pub enum Step<'a> {
     Pass {
         slept: bool,
     },
+    /// A client has handled the timers that were due.
+    Timer,
     Accept,
     /// A connection is about to be read, and may turn out to be empty.
     Look {

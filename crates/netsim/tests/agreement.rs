@@ -127,8 +127,8 @@ fn on_open_loops_multiplexers_and_fleets() {
             format!("workload.callers={callers} client.cores=1 proxy.shares_core=true");
         agree_briefly(&shared_core, &[]);
     }
-    agree_briefly(
-        "services.api.workload.rate=10000 services.api.client.pool.max=20 \
+    agree(
+        "duration=1s warmup=20ms services.api.workload.rate=10000 services.api.client.pool.max=20 \
          services.batch.workload.callers=2 services.batch.calls.main.pipeline=200",
         &[("services.api.latency_us.mean", 0.05), ("services.batch.throughput", 0.05)],
     );

@@ -3,6 +3,8 @@
 //! Each codec uses its fastest interface: decoders need not copy, and encoders get their input
 //! ready-made and a buffer that is large enough.
 
+#![allow(clippy::disallowed_methods, reason = "it times real work")]
+
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 

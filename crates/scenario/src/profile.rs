@@ -49,6 +49,8 @@ pub struct Costs {
     pub connect: Cost,
     /// The most that one read takes. Unset: 16 KiB.
     pub read_size: Option<Size>,
+    /// How many large commands or replies one read takes, once its buffer has grown. At least 1.
+    pub read_growth: f64,
     /// The share by which steps slow down when very many connections crowd the caches.
     pub crowding: f64,
 }
@@ -63,7 +65,7 @@ pub struct Exec {
     pub ramp: Cost,
     /// Each key after the first.
     pub key: Cost,
-    /// Fetching and storing a value of 1 KiB. Both grow with the square root of its size.
+    /// Fetching and storing a large value, its bytes aside. One of 512 bytes costs half as much.
     pub fetch: Cost,
     pub store: Cost,
     /// What the main thread pays to hand a read or a write to an I/O thread.
@@ -76,6 +78,8 @@ pub struct Exec {
 pub struct Host {
     /// CPU time to wake from any sleep.
     pub wake: Cost,
+    /// What a client on one core pays for a timer: setting it, and its interrupt.
+    pub timer: Cost,
     /// The idle time after which half of all sleeps are deep.
     pub deep_after: Cost,
     /// CPU time that a sender on the same host pays to end a deep sleep.

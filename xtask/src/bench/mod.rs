@@ -16,12 +16,10 @@ use harness::{Bench, Row};
 
 type Benchmark = fn(&Bench) -> Result<Vec<Row>>;
 
-#[rustfmt::skip]
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("startup", startup::run),
     ("engine", engine::against_simpy),
     ("scaling", engine::scaling),
-    
     ("fleet", engine::fleet),
     ("calibration", calibration::run),
     ("planner", planner::run),

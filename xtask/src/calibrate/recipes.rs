@@ -74,6 +74,13 @@ pub const RECIPES: &[Recipe] = &[
         is_judged: true,
     },
     Recipe {
+        name: "Valkey 9 under redis-benchmark",
+        profile: "scenarios/profiles/valkey-redis-benchmark.toml",
+        scenario: Some("calibration/redis-benchmark.toml"),
+        measured: &["valkey-9/redis-benchmark-get.csv"],
+        is_judged: true,
+    },
+    Recipe {
         name: "Tencent Cloud's Redis and proxy",
         profile: "scenarios/profiles/tencent.toml",
         scenario: Some("sharing-tencent.toml"),

@@ -76,9 +76,7 @@ fn server(name: &str, program: &Path, repetitions: u32) -> Result<()> {
 fn is_fitted(points: &str, case: &str) -> bool {
     match points {
         "fit" => true,
-        "transports" => {
-            !["unix-50-callers-set-32b-x16", "tls-4-callers-get-4kib-x8"].contains(&case)
-        }
+        "transports" => !case.starts_with("unseen"),
         "proxy" => case.starts_with("1-callers") || case.starts_with("50-callers"),
         _ => false,
     }

@@ -1,9 +1,10 @@
 //! A pool for each endpoint: a job borrows a connection, and has it to itself until its reply.
 
+mod idle;
 mod restart;
 mod sweep;
 
-use std::collections::VecDeque;
+use idle::Idle;
 
 use crate::line::Line;
 use crate::timers::Timers;
@@ -25,8 +26,7 @@ pub(crate) struct Pools<J> {
 }
 
 struct Pool<J> {
-    /// Longest idle first.
-    idle: VecDeque<ConnectionId>,
+    idle: Idle,
     waiters: Line<Attempt<J>>,
     /// Only this process's.
     open: u32,
@@ -35,6 +35,8 @@ struct Pool<J> {
     to_examine: u32,
 }
 
+// Two whole cache lines, where it would otherwise straddle three.
+#[repr(align(64))]
 struct Connection<J> {
     state: State,
     endpoint: u32,
@@ -90,7 +92,7 @@ fn still_waiting<J>(pools: &[Pool<J>]) -> impl Fn(u32, u32) -> bool {
 impl<J> Pools<J> {
     pub fn new(client: &Config, config: PoolConfig) -> Self {
         let empty = |_| Pool {
-            idle: VecDeque::new(),
+            idle: Idle::default(),
             waiters: Line::default(),
             open: 0,
             cursor: 0,
@@ -181,7 +183,7 @@ impl<J> Pools<J> {
         match state {
             // The pool never hears of a connection that it has lost track of.
             State::Leaked | State::Closed => return,
-            State::Idle => self.pools[endpoint as usize].idle.retain(|idle| *idle != id),
+            State::Idle => self.pools[endpoint as usize].idle.all().retain(|idle| *idle != id),
             _ => {}
         }
         let borrower = connection.borrower.take();
@@ -240,6 +242,18 @@ impl<J> Pools<J> {
         let connect = self.connects.deadline(unchanged(&self.connections));
         let reply = self.replies.deadline(unchanged(&self.connections));
         wait.min(connect).min(reply).min(self.next_sweep)
+    }
+
+    #[inline]
+    pub fn next_lent(&self, endpoint: u32) -> Option<ConnectionId> {
+        self.pools[endpoint as usize].idle.last_returned()
+    }
+
+    #[inline]
+    pub fn glance_at(&self, id: ConnectionId) -> Option<u64> {
+        let Connection { borrower, endpoint, .. } = self.connections.get(id as usize)?;
+        let Pool { idle, waiters, .. } = &self.pools[*endpoint as usize];
+        Some(idle.len() as u64 ^ u64::from(waiters.len()) ^ u64::from(borrower.is_some()))
     }
 
     #[inline(always)]

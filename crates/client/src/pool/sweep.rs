@@ -31,9 +31,9 @@ impl<J> Pools<J> {
         let endpoint = self.connections[id as usize].endpoint;
         self.give_back(ledger, now, id, driver);
         let pool = &mut self.pools[endpoint as usize];
-        if pool.idle.back() == Some(&id) {
-            pool.idle.pop_back();
-            pool.idle.insert(pool.cursor.min(pool.idle.len()), id);
+        let idle = pool.idle.all();
+        if idle.pop_back_if(|last| *last == id).is_some() {
+            idle.insert(pool.cursor.min(idle.len()), id);
             pool.cursor += 1;
         }
         self.continue_sweep(ledger, now, endpoint, driver);
@@ -67,14 +67,14 @@ impl<J> Pools<J> {
             if pool.cursor >= pool.idle.len() {
                 pool.cursor = 0;
             }
-            let Some(&id) = pool.idle.get(pool.cursor) else { break };
+            let Some(&id) = pool.idle.all().get(pool.cursor) else { break };
             let is_stale = self.is_stale(now, id);
             let pool = &mut self.pools[index];
             if is_stale {
-                pool.idle.remove(pool.cursor);
+                pool.idle.all().remove(pool.cursor);
                 self.close(id, driver);
             } else if self.config.test_while_idle {
-                pool.idle.remove(pool.cursor);
+                pool.idle.all().remove(pool.cursor);
                 return self.test(now, id, driver);
             } else {
                 pool.cursor += 1;

@@ -217,6 +217,20 @@ impl Application {
         self.settle(now, wire);
     }
 
+    /// A guess at where the next call goes, if one arrives before `until`.
+    #[inline]
+    pub fn next_endpoint(&self, until: u64) -> Option<u32> {
+        let guess = || match self.model.proxy_routes {
+            true => 0,
+            false => self.model.route_of(1, until, None, &mut self.luck.keys.clone()).shard.into(),
+        };
+        (self.schedule.next < until).then(guess)
+    }
+
+    pub fn client(&self) -> &Client<impl Sized> {
+        &self.client
+    }
+
     pub(crate) fn service(&self) -> usize {
         self.model.index
     }
@@ -312,7 +326,7 @@ impl Application {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_part(
         &mut self,
         now: u64,

@@ -114,6 +114,7 @@ pub async fn run_client<M: Meter, S: Script, C, F>(
         // A process that was paused times out its calls before it sees their replies.
         if deadline != NEVER && deadline <= sockets.connections.now() {
             tell!(on_timer());
+            sockets.connections.meter.step(Step::Timer).await;
         }
         loop {
             let before_read = sockets.connections.now();

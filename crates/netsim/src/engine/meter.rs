@@ -43,6 +43,10 @@ impl Meter for HostMeter {
                 poll_fn(|_| self.kernel.borrow_mut().poll_pass(self.host, slept)).await;
                 self.catch_up().await;
             }
+            Step::Timer => {
+                let host = &mut self.kernel.borrow_mut().hosts[self.host];
+                host.cpu.timer(&mut host.clock);
+            }
             Step::Look { conn } => {
                 self.catch_up().await;
                 self.await_delivery(conn).await;

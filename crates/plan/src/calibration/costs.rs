@@ -3,7 +3,7 @@
 //! A cost's logarithm is normal around a typical value. Costs that share a family move together,
 //! so a slow host makes dearer even the steps that no measurement saw.
 
-use resplan_scenario::{Cost, Profile, Scenario, Size, Transport};
+use resplan_scenario::{Cost, Load, Profile, Scenario, Size, Transport};
 
 use super::matrix::Matrix;
 
@@ -28,6 +28,7 @@ const FAMILIES: [(&str, f64); 13] = [
 /// that is its own, and its families.
 const COSTS: &[(&str, f64, f64, &str)] = &[
     ("host.wake", 1000.0, 0.7, "time kernel"),
+    ("host.timer", 3000.0, 0.7, "time deep"),
     ("host.deep_after", 7000.0, 0.3, ""),
     ("host.deep_signal", 3000.0, 0.6, "time deep"),
     ("host.deep_delay", 7000.0, 0.8, "time deep"),
@@ -45,6 +46,7 @@ const COSTS: &[(&str, f64, f64, &str)] = &[
     ("client.deep_wake", 8_000.0, 0.3, "time deep deep_wake"),
     ("client.connect", 40_000.0, 0.4, "time kernel client"),
     ("client.read_size", 16_384.0, 0.4, ""),
+    ("client.read_growth", 4.0, 0.3, ""),
     ("client.crowding", 0.3, 0.5, "crowding"),
     ("server.pass", 1000.0, 0.4, "time kernel server pass"),
     ("server.read", 1500.0, 0.3, "time kernel server read"),
@@ -55,11 +57,12 @@ const COSTS: &[(&str, f64, f64, &str)] = &[
     ("server.deep_wake", 10_000.0, 0.3, "time deep deep_wake"),
     ("server.connect", 25_000.0, 0.4, "time kernel server"),
     ("server.read_size", 20_474.0, 0.03, ""),
+    ("server.read_growth", 2.2, 0.6, ""),
     ("server.crowding", 0.3, 0.5, "crowding"),
     ("exec.read", 120.0, 0.4, "time server exec"),
     ("exec.write", 220.0, 0.4, "time server exec"),
-    ("exec.fetch", 100.0, 0.8, "time server"),
-    ("exec.store", 400.0, 0.8, "time server"),
+    ("exec.fetch", 400.0, 0.8, "time server"),
+    ("exec.store", 600.0, 0.8, "time server"),
     ("exec.ramp", 100.0, 0.6, "time server exec"),
     ("exec.key", 100.0, 0.4, "time server exec"),
     ("exec.handoff", 150.0, 0.5, "time server"),
@@ -157,6 +160,9 @@ impl Knob {
             ("tls", _) if !uses(Transport::Tls) => false,
             ("unix", _) => uses(Transport::Unix),
             (_, "connect" | "handshake") => churns,
+            ("host", "timer") => scenario.services.values().any(|service| {
+                matches!(service.workload.load, Load::Rate(_)) || service.workload.think.0 > 0
+            }),
             ("exec", "key") => calls(scenario).any(|call| call.keys > 1),
             ("exec", "handoff") => scenario.server.io_threads > 1,
             ("commands", name) => calls(scenario).any(|call| call.command == name),
@@ -182,6 +188,7 @@ fn set(profile: &mut Profile, path: &str, value: f64) {
     match (table, name) {
         ("commands", _) => _ = profile.commands.insert(name.into(), time),
         ("host", "wake") => host.wake = time,
+        ("host", "timer") => host.timer = time,
         ("host", "deep_after") => host.deep_after = time,
         ("host", "deep_signal") => host.deep_signal = time,
         ("host", "deep_delay") => host.deep_delay = time,
@@ -211,6 +218,7 @@ fn set(profile: &mut Profile, path: &str, value: f64) {
         (_, "deep_wake") => costs.deep_wake = time,
         (_, "connect") => costs.connect = time,
         (_, "read_size") => costs.read_size = Some(Size(value.clamp(1024.0, 1e8) as u64)),
+        (_, "read_growth") => costs.read_growth = value.min(100.0),
         (_, "crowding") => costs.crowding = value.min(100.0),
         _ => unreachable!("{path} is not in the table of costs"),
     }

@@ -32,6 +32,7 @@ pub struct Args {
 }
 
 impl Args {
+    #[expect(clippy::disallowed_methods, reason = "real clients expire keys by the date")]
     pub fn run(self) -> Result<Status> {
         let mut server = Server::default();
         server.epoch = SystemTime::now().duration_since(UNIX_EPOCH)?.as_nanos().try_into()?;

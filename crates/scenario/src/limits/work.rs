@@ -2,7 +2,7 @@
 
 use super::{Checked, at_most, events};
 use crate::load::Fault;
-use crate::{Call, Distribution, Event, EventKind, Load, Scenario, Service, Time};
+use crate::{Call, ClientMode, Distribution, Event, EventKind, Load, Scenario, Service, Time};
 
 const MAX_CALLS_IN_A_RUN: f64 = 1e10;
 const MAX_CALLS_IN_A_SWEEP: f64 = 1e11;
@@ -41,7 +41,16 @@ pub(super) fn calls(service: &Service, scenario: &Scenario) -> f64 {
                 + scenario.proxy.as_ref().map_or(0.0, |proxy| proxy.rtt.as_secs())
                 + mean(&|call| call.block.as_ref().map_or(0.0, typical));
             let unqueued = f64::from(callers) / (busy + waiting + steps[0] + steps[1]);
-            seconds * unqueued.min(f64::from(scenario.server.shards) / busy)
+            // A pooled call has its connection to itself, and so its own read and write.
+            let is_batched = service.client.mode != ClientMode::Pool
+                || scenario.proxy.is_some()
+                || scenario.server.io_threads > 1;
+            let io = if is_batched {
+                0.0
+            } else {
+                (profile.server.read.0 + profile.server.write.0) / 1e9
+            };
+            seconds * unqueued.min(f64::from(scenario.server.shards) / (busy + io))
         }
     }
 }
