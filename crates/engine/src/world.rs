@@ -104,6 +104,9 @@ impl<'a> World<'a> {
             let idle = now - pass.host().free_at;
             if idle > 0 || pass.host().is_displaced {
                 pass.cpu.wake(&mut pass.clock, idle);
+                if pass.host().is_displaced && pass.host().partner.is_some() {
+                    pass.cpu.switch(&mut pass.clock);
+                }
                 // Others run first, so that the pass finds what they send during the wake-up.
                 if pass.clock > known_until {
                     return pass.finish(true);

@@ -232,6 +232,11 @@ impl Processor {
         }
     }
 
+    /// Follows [`Self::wake`] when the process that shares the core had it last.
+    pub fn switch(&mut self, clock: &mut u64) {
+        self.usage.looping += self.spend(clock, self.host.switch.0);
+    }
+
     /// A timer has fallen due. With more cores, another thread keeps the time.
     #[inline]
     pub fn timer(&mut self, clock: &mut u64) {

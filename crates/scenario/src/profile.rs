@@ -78,6 +78,8 @@ pub struct Exec {
 pub struct Host {
     /// CPU time to wake from any sleep.
     pub wake: Cost,
+    /// Taking a shared core over from the other process, with the caches that it left.
+    pub switch: Cost,
     /// What a client on one core pays for a timer: setting it, and its interrupt.
     pub timer: Cost,
     /// The idle time after which half of all sleeps are deep.

@@ -130,28 +130,33 @@ fn over_other_routes(sets: &[Set]) -> Table {
 mod tests {
     use super::*;
 
-    /// Just above today's median errors, so that a change that loses accuracy fails.
-    const BOUNDS: [(&str, f64); 4] = [
-        ("throughput", 0.07),
-        ("server.cpu", 0.05),
-        ("round_trip_us.mean", 0.09),
-        ("round_trip_us.p99", 0.2),
+    /// Just above today's errors, so that a change that loses accuracy fails. Each row has the
+    /// medians of `TARGETS`, the worst throughput, and the worst median over another route.
+    const BOUNDS: [([f64; 4], f64, f64); 5] = [
+        ([0.035, 0.015, 0.095, 0.115], 0.48, 0.08),
+        ([0.035, 0.015, 0.06, 0.1], 0.38, 0.15),
+        ([0.04, 0.015, 0.055, 0.075], 0.2, 0.08),
+        ([0.045, 0.025, 0.08, 0.105], 0.75, 0.23),
+        ([0.06, 0.06, 0.08, 0.09], 0.22, 0.0),
     ];
 
     #[test]
     fn each_profile_predicts_the_points_that_its_fit_never_saw() {
-        for recipe in RECIPES.iter().filter(|recipe| recipe.is_judged) {
+        let judged: Vec<_> = RECIPES.iter().filter(|recipe| recipe.is_judged).collect();
+        assert_eq!(judged.len(), BOUNDS.len());
+        for (recipe, (medians, worst, routed)) in judged.into_iter().zip(BOUNDS) {
             let profile = Profile::load(&repo::root().join(recipe.profile)).unwrap();
-            let unseen = recipe.load().unwrap().judge(String::new(), &profile, Route::Direct);
-            assert!(unseen.points.len() >= 30, "{}", recipe.name);
-            let errors = accuracy(&unseen.points);
-            for (path, bound) in BOUNDS {
-                assert!(
-                    errors[path].median <= bound,
-                    "{}, {path}: {:?}",
-                    recipe.name,
-                    errors[path]
-                );
+            let (name, data) = (recipe.name, recipe.load().unwrap());
+            let over = |route| accuracy(&data.judge(String::new(), &profile, route).points);
+            let errors = over(Route::Direct);
+            assert!(errors["throughput"].points >= 30, "{name}");
+            assert!(errors["throughput"].worst <= worst, "{name}: {errors:?}");
+            for ((path, ..), bound) in TARGETS.into_iter().zip(medians) {
+                assert!(errors[path].median <= bound, "{name}, {path}: {:?}", errors[path]);
+            }
+            for (route, words) in &Route::ALL[1..] {
+                let median = over(*route).get("throughput").map_or(0.0, |errors| errors.median);
+                assert!(median <= routed, "{name}, {words}: {median}");
             }
         }
     }

@@ -167,8 +167,12 @@ impl Kernel {
         std::task::ready!(self.poll_until(index, self.cores[core].free_at));
         let (host, core) = (&mut self.hosts[index], &mut self.cores[core]);
         (host.clock, core.is_in_pass) = (self.now, true);
-        if core.last_user.replace(index) != Some(index) || slept {
+        let last_user = core.last_user.replace(index);
+        if last_user != Some(index) || slept {
             host.cpu.wake(&mut host.clock, self.now - core.free_at);
+        }
+        if last_user.is_some_and(|last| last != index) {
+            host.cpu.switch(&mut host.clock);
         }
         host.cpu.pass(&mut host.clock);
         Poll::Ready(())

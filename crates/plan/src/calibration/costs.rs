@@ -28,6 +28,7 @@ const FAMILIES: [(&str, f64); 13] = [
 /// that is its own, and its families.
 const COSTS: &[(&str, f64, f64, &str)] = &[
     ("host.wake", 1000.0, 0.7, "time kernel"),
+    ("host.switch", 2500.0, 0.6, "time kernel"),
     ("host.timer", 3000.0, 0.7, "time deep"),
     ("host.deep_after", 7000.0, 0.3, ""),
     ("host.deep_signal", 3000.0, 0.6, "time deep"),
@@ -75,6 +76,7 @@ const COSTS: &[(&str, f64, f64, &str)] = &[
     ("proxy.deep_wake", 9_000.0, 0.3, "time deep deep_wake"),
     ("proxy.connect", 30_000.0, 0.4, "time kernel proxy"),
     ("proxy.read_size", 65_536.0, 0.7, ""),
+    ("proxy.read_growth", 2.0, 0.3, ""),
     ("proxy.crowding", 0.3, 0.5, "crowding"),
     ("unix.write_saving", 0.35, 0.5, ""),
     ("unix.read_saving", 0.1, 0.8, ""),
@@ -142,7 +144,9 @@ impl Knob {
 
     /// Whether it prices something that a direct TCP connection does without.
     pub fn is_add_on(&self) -> bool {
-        ["proxy.", "unix.", "tls.", "exec.handoff"].iter().any(|start| self.path.starts_with(start))
+        ["proxy.", "unix.", "tls.", "exec.handoff", "host.switch"]
+            .iter()
+            .any(|start| self.path.starts_with(start))
     }
 
     /// False only if the scenario's results cannot depend on it.
@@ -160,6 +164,7 @@ impl Knob {
             ("tls", _) if !uses(Transport::Tls) => false,
             ("unix", _) => uses(Transport::Unix),
             (_, "connect" | "handshake") => churns,
+            ("host", "switch") => scenario.proxy.as_ref().is_some_and(|proxy| proxy.shares_core),
             ("host", "timer") => scenario.services.values().any(|service| {
                 matches!(service.workload.load, Load::Rate(_)) || service.workload.think.0 > 0
             }),
@@ -188,6 +193,7 @@ fn set(profile: &mut Profile, path: &str, value: f64) {
     match (table, name) {
         ("commands", _) => _ = profile.commands.insert(name.into(), time),
         ("host", "wake") => host.wake = time,
+        ("host", "switch") => host.switch = time,
         ("host", "timer") => host.timer = time,
         ("host", "deep_after") => host.deep_after = time,
         ("host", "deep_signal") => host.deep_signal = time,
