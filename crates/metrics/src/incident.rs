@@ -9,6 +9,8 @@ const PILE_UP: f64 = 3.0;
 const NOTICEABLE_US: f64 = 250.0;
 const NOTICEABLE_CALLS: f64 = 20.0;
 const NOTICEABLE_ERROR_RATE: f64 = 0.01;
+/// Trouble that comes back after the trigger counts once it fills this many slices.
+const LASTING: usize = 4;
 
 /// `full` holds the resource, if any, that was full in each slice. `trigger` is in seconds.
 pub fn diagnose(
@@ -42,12 +44,12 @@ pub fn diagnose(
             || is_silent(index)
     };
 
-    // A lone slow slice long after the trigger is noise, but failures never are.
+    // A few slow slices long after the trigger are noise, but failures never are.
+    let after = slices.partition_point(|slice| slice.bucket.t_s <= trigger.end + slice.seconds);
     let troubled = |index: usize| {
-        let slice = &slices[index];
-        let near_trigger = slice.bucket.t_s <= trigger.end + slice.seconds;
-        let failing = errors == 0.0 && slice.bucket.error_rate > 0.0;
-        failing || abnormal(index) && (near_trigger || index > 0 && abnormal(index - 1))
+        let failing = errors == 0.0 && slices[index].bucket.error_rate > 0.0;
+        let since = index.saturating_sub(LASTING - 1).max(after.saturating_sub(1)).min(index);
+        failing || (since..=index).all(abnormal)
     };
     let recovery_s = match (first..slices.len()).rev().find(|index| troubled(*index)) {
         None => Some(0.0),

@@ -79,6 +79,8 @@ pub struct Processor {
     deep_wake: f64,
     ramp: f64,
     commands_since_read: f64,
+    /// The noise on the latest read's commands. They share it, as a host's speed drifts slowly.
+    tempo: f64,
     read_size: u64,
     /// In 256ths, to keep a read in whole numbers.
     read_growth: u64,
@@ -155,6 +157,7 @@ impl Processor {
             command: costs.command.0,
             ramp: 0.0,
             commands_since_read: 0.0,
+            tempo: 1.0,
             deep_wake: costs.deep_wake.0,
             read_size: costs.read_size.map_or(DEFAULT_READ_SIZE, |size| size.0.max(1)),
             read_growth: (costs.read_growth.clamp(1.0, 1e6) * 256.0) as u64,
@@ -266,7 +269,7 @@ impl Processor {
 
     #[inline(always)]
     pub fn read(&mut self, clock: &mut u64, transport: Transport, bytes: u64, debt: &mut f32) {
-        self.commands_since_read = 0.0;
+        (self.commands_since_read, self.tempo) = (0.0, self.draw_tempo());
         let io = &self.io[transport as usize];
         self.usage.reading +=
             self.transfer(clock, io.read + io.byte_read * bytes as i64 as f64, debt);
@@ -293,7 +296,9 @@ impl Processor {
         let before = self.commands_since_read;
         self.commands_since_read += f64::from(count);
         let ramp = self.ramp * (self.commands_since_read.min(RAMP) - before.min(RAMP));
-        self.usage.executing += self.delegate(clock, self.command * f64::from(count) + ramp, debt);
+        let time = self.paced(self.command * f64::from(count) + ramp, self.tempo);
+        self.assign(clock, time, debt);
+        self.usage.executing += time;
     }
 
     /// Runs `count` of a batch's commands on a server.
@@ -301,7 +306,9 @@ impl Processor {
     pub fn execute(&mut self, clock: &mut u64, batch: &Batch, count: u32) {
         let time = batch.exec * f64::from(count);
         if batch.exec_is_priced {
-            self.usage.executing += self.spend(clock, time);
+            let time = self.paced(time, self.tempo);
+            self.advance(clock, time);
+            self.usage.executing += time;
         } else {
             self.work(clock, time);
         }
@@ -347,6 +354,13 @@ impl Processor {
     #[inline(always)]
     fn delegate(&mut self, clock: &mut u64, price: f64, debt: &mut f32) -> f64 {
         let time = self.waver(price);
+        self.assign(clock, time, debt);
+        time
+    }
+
+    /// Gives work to the helpers, or without any to the loop.
+    #[inline(always)]
+    fn assign(&mut self, clock: &mut u64, time: f64, debt: &mut f32) {
         match &mut self.helpers {
             Some(helpers) => {
                 helpers.worked += time;
@@ -354,7 +368,6 @@ impl Processor {
             }
             None => self.advance(clock, time),
         }
-        time
     }
 
     /// When the helpers have worked off a socket's debt.
@@ -382,7 +395,18 @@ impl Processor {
     /// What a step really takes: its price on average, with noise and now and then a pause.
     #[inline(always)]
     fn waver(&mut self, price: f64) -> f64 {
-        let time = price * self.scale * (1.0 + self.host.noise * (self.draw() - 1.0));
+        let tempo = self.draw_tempo();
+        self.paced(price, tempo)
+    }
+
+    #[inline(always)]
+    fn draw_tempo(&mut self) -> f64 {
+        1.0 + self.host.noise * (self.draw() - 1.0)
+    }
+
+    #[inline(always)]
+    fn paced(&mut self, price: f64, tempo: f64) -> f64 {
+        let time = price * self.scale * tempo;
         self.until_pause -= time;
         if self.until_pause < 0.0 { time + self.pause() } else { time }
     }

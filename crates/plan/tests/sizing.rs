@@ -201,6 +201,15 @@ fn the_dials_of_a_large_fleet_s_short_runs_do_not_rule_it_out() {
 }
 
 #[test]
+fn maxclients_does_not_cap_the_pools_in_front_of_a_shared_proxy() {
+    let proxied = ["proxy.mode=shared", "server.maxclients=10", "slo.error_rate=0.05"];
+    let file = file(LOSS_SYSTEM, &proxied);
+    let plan = Plan::search(&file).unwrap();
+    assert!(count(&plan, "client.pool.max") > 90);
+    assert!(plan.roomy_limit.is_some_and(|limit| limit.load > 2.0));
+}
+
+#[test]
 fn a_plan_needs_an_objective() {
     let error = Plan::search(&file("workload.rate = 10", &[])).err().unwrap();
     assert!(error.to_string().contains("--set slo.p99=2ms"), "{error}");

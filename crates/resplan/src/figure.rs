@@ -139,9 +139,11 @@ impl<'a> Figure<'a> {
         }
     }
 
-    /// Half the width of the 95% confidence interval, or zero if none is kept.
+    /// Half the width of the 95% confidence interval, or zero if none is kept. With events there
+    /// is none, since batches then differ by more than chance.
     pub fn interval(self, run: &Run) -> f64 {
-        run.calls(self.service).map_or(0.0, |calls| interval(self.metric, calls))
+        let steady = run.calls(self.service).filter(|_| run.scenario.events.is_empty());
+        steady.map_or(0.0, |calls| interval(self.metric, calls))
     }
 
     /// The bound that a service's objective puts on this figure.

@@ -1,6 +1,6 @@
 //! What a configuration is put through, beyond what its file says.
 
-use resplan_scenario::{Load, Scenario, Service, Size, Time};
+use resplan_scenario::{Load, ProxyMode, Scenario, Service, Size, Time};
 
 use super::footprint::pools_per_instance;
 
@@ -33,7 +33,10 @@ impl Conditions {
         }
         let instances: u32 =
             scenario.services.values().map(|service| service.client.instances).sum();
-        let fair_share = scenario.server.maxclients / instances;
+        let is_shared =
+            scenario.proxy.as_ref().is_some_and(|proxy| proxy.mode == ProxyMode::Shared);
+        // Behind shared links, a pool's connections end at the proxy.
+        let fair_share = if is_shared { u32::MAX } else { scenario.server.maxclients / instances };
         for service in scenario.services.values_mut() {
             scale_load(service, growth * self.load);
             lengthen_round_trip(service, self.extra_rtt);

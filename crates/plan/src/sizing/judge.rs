@@ -82,6 +82,9 @@ impl Trial {
     }
 }
 
+/// Made by the first thread that asks for it.
+type SharedRun = Arc<OnceLock<Arc<Point>>>;
+
 /// Judges a file's configurations under one set of conditions. Copies share their runs.
 #[derive(Clone)]
 pub struct Judge<'a> {
@@ -90,7 +93,7 @@ pub struct Judge<'a> {
     pub conditions: Conditions,
     /// Applied beneath each configuration's own.
     pub settings: Params,
-    runs: Arc<Mutex<BTreeMap<String, Arc<OnceLock<Arc<Point>>>>>>,
+    runs: Arc<Mutex<BTreeMap<String, SharedRun>>>,
 }
 
 impl<'a> Judge<'a> {

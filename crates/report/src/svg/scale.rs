@@ -26,9 +26,10 @@ impl Scale {
     /// A scale that holds the values, with about `intervals` steps if it is linear.
     pub fn new(axis: &Axis, values: impl Iterator<Item = f64>, intervals: f64) -> Self {
         let (mut min, mut least_positive, mut max) = (0.0, f64::INFINITY, 0.0);
-        let mut has_zero = false;
+        let (mut has_zero, mut is_whole) = (false, axis.unit == Unit::Count);
         for value in values.filter(|value| value.is_finite()) {
             (min, max) = (value.min(min), value.max(max));
+            is_whole &= value.fract() == 0.0;
             if value > 0.0 {
                 least_positive = least_positive.min(value);
             } else {
@@ -49,6 +50,7 @@ impl Scale {
         let max = if max > min { max } else { min + 1.0 };
         let multiple = unit.multiple(max);
         let step = round_step((max - min) / multiple / intervals) * multiple;
+        let step = if is_whole { step.ceil() } else { step };
         // A hair over a tick, such as a CPU of 100.2%, does not earn another step.
         let high = if axis.max.is_some() { max } else { (max / step - 0.03).ceil() * step };
         let low = (min / step).floor() * step;
@@ -156,6 +158,7 @@ mod tests {
     fn ticks_are_round_and_thin_out_on_a_short_axis() {
         assert_eq!(labels(Unit::Rate, &[91e3, 380e3], 600.0), "0|100k|200k|300k|400k");
         assert_eq!(labels(Unit::Share, &[0.4, 1.002], 600.0), "0|20%|40%|60%|80%|100%");
+        assert_eq!(labels(Unit::Count, &[1.0, 3.0], 600.0), "0|1|2|3");
         assert_eq!(labels(Unit::Count, &[1.0, 100.0], 600.0), "1|2|5|10|20|50|100");
         assert_eq!(labels(Unit::Count, &[1.0, 100.0], 100.0), "1|10|100");
         assert_eq!(labels(Unit::Bytes, &[32.0, 4096.0], 200.0), "64 B|256 B|1 KiB|4 KiB");

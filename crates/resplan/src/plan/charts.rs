@@ -53,6 +53,7 @@ fn against_load(plan: &Plan) -> Option<Chart> {
     let datum = |trial: &Trial| {
         let (check, calls) = (objective(plan, trial)?, &trial.point.as_ref()?.calls);
         let interval = match (check.constraint, &check.service) {
+            _ if !trial.scenario.events.is_empty() => 0.0,
             (Constraint::P99, None) => calls.interval.latency_p99_us,
             (Constraint::Mean, None) => calls.interval.latency_mean_us,
             (Constraint::ErrorRate, None) => calls.interval.error_rate,

@@ -60,8 +60,9 @@ impl Dump {
     /// Takes in other sections of the same moment, as from INFO and then INFO commandstats.
     pub fn absorb(&mut self, other: &mut Self) -> bool {
         let has_commands = |dump: &Self| dump.starting("cmdstat_").next().is_some();
-        let is_disjoint = !(has_commands(self) && has_commands(other))
-            && !other.fields.keys().any(|name| is_read(name) && self.fields.contains_key(name));
+        let overlaps = has_commands(self) && has_commands(other)
+            || other.fields.keys().any(|name| is_read(name) && self.fields.contains_key(name));
+        let is_disjoint = !overlaps;
         if is_disjoint {
             self.source = format!("{}, {}", self.source, other.source);
             self.fields.append(&mut other.fields);

@@ -134,10 +134,13 @@ impl<'a> Need<'a> {
             self.safety_factor(),
             Unit::Count.format(self.formula())
         );
+        let is_per_shard =
+            self.roomy.scenario.proxy.is_none() && self.roomy.scenario.server.shards > 1;
+        let each = if is_per_shard { " for each shard" } else { "" };
         let clause = match self.smallest {
             None => format!("not even an unlimited pool will do, though {formula}"),
             Some(_) => format!(
-                "a pool of {} will do, where {formula}: the safety factor really needed is {}",
+                "a pool of {}{each} will do, where {formula}: the safety factor really needed is {}",
                 Unit::Count.format(self.size()),
                 Unit::Count.format(self.size() / self.erlangs),
             ),

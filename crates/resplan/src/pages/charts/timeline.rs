@@ -11,7 +11,7 @@ use crate::pages::Evidence;
 use crate::study::{Run, spread};
 
 const MOST_LINES: usize = 8;
-/// How often a repeating event is marked.
+/// An event that repeats more often is marked only where it begins.
 const MOST_REPEATS: usize = 50;
 
 /// A bucket's value, given its length in seconds.
@@ -138,9 +138,15 @@ fn mark_events(spans: &mut Vec<Span>, scenario: &Scenario) {
         let length = event.length.map_or(0.0, |length| length.as_secs());
         let lasts = event.length.is_none()
             && !matches!(event.kind, EventKind::DropIdle { .. } | EventKind::Restart);
-        let label = name.replace('_', " ") + if lasts { ", from here on" } else { "" };
         let period = event.every.map_or(end, |every| every.as_secs());
-        let starts = (0..MOST_REPEATS).map(|repeat| event.at.as_secs() + repeat as f64 * period);
+        let is_frequent = (end - event.at.as_secs()) / period > MOST_REPEATS as f64;
+        let label = match name.replace('_', " ") {
+            name if is_frequent => format!("{name}, then every {}", Unit::Seconds.format(period)),
+            name if lasts => format!("{name}, from here on"),
+            name => name,
+        };
+        let starts = (0..if is_frequent { 1 } else { MOST_REPEATS })
+            .map(|repeat| event.at.as_secs() + repeat as f64 * period);
         for from in starts.take_while(|&from| from < end) {
             let to = (from + length).min(end);
             if !spans.iter().any(|span| (span.from, span.to, &span.label) == (from, to, &label)) {
