@@ -138,7 +138,10 @@ fn on_open_loops_multiplexers_and_fleets() {
 fn on_pipelines_large_values_and_shards() {
     let few =
         |settings| agree_briefly(&format!("client.cores=1 workload.callers=8 {settings}"), &[]);
-    few("calls.main.pipeline=1000");
+    agree(
+        "duration=1s warmup=20ms client.cores=1 workload.callers=8 calls.main.pipeline=1000",
+        &[],
+    );
     few("calls.main.value=100KiB");
     few("calls.main.value=100KiB calls.main.command=SET network.bandwidth=10Gbps");
     few("calls.main.pipeline=8 server.shards=3");

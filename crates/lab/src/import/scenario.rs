@@ -10,13 +10,6 @@ use super::{Fact, Facts, Import};
 const TABLE_ORDER: [&str; 8] =
     ["", "workload", "calls", "client", "network", "proxy", "server", "slo"];
 
-const PLAN: &str = "
-# `resplan plan` chooses the pool's size and the number of shards. For a margin:
-# [plan]
-# growth = 2
-# headroom = 0.3
-";
-
 /// A value as TOML writes it, on one line.
 pub fn literal(value: &Value) -> String {
     match value {
@@ -67,9 +60,6 @@ pub fn commented(import: &Import, measured: Option<&str>) -> String {
         _ = writeln!(text, "measured = {}", literal(&path.into()));
     }
     text += &tables(&import.settings, |fact| format!("# {}: {}", fact.basis, fact.how));
-    if !import.settings.0.keys().any(|key| key.starts_with("plan.")) {
-        text += PLAN;
-    }
     let events = import.sources.iter().flat_map(|source| &source.rare_events);
     for (index, (kind, length, origin)) in events.enumerate() {
         _ = write!(

@@ -12,6 +12,8 @@ pub const USUAL_RTT: &str = "500us";
 const RATE: &str = "workload.rate";
 const CALLERS: &str = "workload.callers";
 const USUAL_RATE: u32 = 1_000;
+/// The cheapest pool for exactly the load runs over 90% full, and fails on a slightly longer trip.
+const MARGIN: f64 = 1.25;
 /// Enough for a steady p99, and few enough for a quick plan.
 const CALLS_IN_A_RUN: f64 = 100_000.0;
 
@@ -116,6 +118,7 @@ pub fn merge(sources: &[Finding], given: Facts, sets: &[String]) -> Result<Facts
             easy_objective(service, measured / 1e6).to_string(),
             "the objective is yours to choose",
         );
+        settings.assume("plan.growth", MARGIN, "room for a higher peak, and for the model's error");
         settings.derive(
             "duration",
             window(service).to_string(),

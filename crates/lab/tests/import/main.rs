@@ -80,6 +80,7 @@ fn each_listed_flag_is_accepted_and_clears_its_entry() {
     let sets: Vec<_> =
         flags(&first).iter().map(|flag| flag.strip_prefix("--set ").unwrap()).collect();
     assert!(sets.contains(&"network.rtt=500us"), "{sets:?}");
+    assert!(sets.contains(&"plan.growth=1.25"), "{sets:?}");
     let second = try_import(&[text], &setting(&sets)).unwrap();
     assert_eq!(flags(&second), [""; 0]);
     assert_setting(&second, "network.rtt", "500us", Basis::Given);

@@ -168,6 +168,7 @@ impl<'a> Plot<'a> {
         for level in self.lines.levels.iter().filter(|level| level.y.is_finite()) {
             let line = [frame.x.scale.low.min(0.0), frame.x.scale.high].map(|x| (x, level.y));
             drawn(frame.on(canvas.ground).draw_series(LineSeries::new(line, stroke(INK, 1.0))));
+            labeller.avoid_line(&line.map(|(x, y)| frame.at(x, y)));
             labeller.along_level(canvas, frame.at(0.0, level.y).1, &level.label);
         }
         for mark in self.lines.marks.iter().filter(|mark| (mark.x + mark.y).is_finite()) {

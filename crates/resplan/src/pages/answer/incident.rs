@@ -34,7 +34,9 @@ fn outcome(evidence: &Evidence, run: &Run) -> Vec<String> {
     });
     let mut clauses = Vec::new();
     if calls.counts.succeeded > 0 {
-        clauses.push(format!("{} is {}", figure.noun(), figure.say(figure.value(run))));
+        let is_partial = calls.error_rate > 0.0 && figure.axis().unit == Unit::Micros;
+        let whose = if is_partial { " for the calls that succeed" } else { "" };
+        clauses.push(format!("{} is {}{whose}", figure.noun(), figure.say(figure.value(run))));
     }
     clauses.push(match calls.error_rate {
         0.0 if calls.counts.succeeded == 0 => format!("no call{owner} finishes"),
