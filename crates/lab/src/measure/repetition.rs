@@ -17,6 +17,8 @@ use super::summary::Sample;
 
 const SHORTEST_CALM: u64 = 1_500_000;
 const SHORTEST_OPEN_WARMUP: u64 = 20_000_000;
+/// The calls that pile up while a pool dials take many round trips to clear.
+const TRIPS_PER_OPEN_WARMUP: u64 = 50;
 /// A closed loop's callers finish in waves, so its window must hold many calls of each.
 const CALLS_PER_WINDOW: u64 = 10;
 const CALLS_PER_CALM: u64 = 2;
@@ -56,7 +58,7 @@ impl Timing {
             }
             false => (
                 least,
-                (CALLS_PER_WINDOW * least).max(warmup / repetitions).max(SHORTEST_OPEN_WARMUP),
+                (TRIPS_PER_OPEN_WARMUP * least).max(warmup / repetitions).max(SHORTEST_OPEN_WARMUP),
             ),
         };
         Self {
