@@ -115,7 +115,7 @@ pub(super) struct Path {
     /// For each service: the shards, or the proxies.
     pub endpoints: Vec<Vec<Target>>,
     pub proxies: Vec<Hop>,
-    relays: Vec<Hop>,
+    pub relays: Vec<Hop>,
     relay_overhead: u64,
 }
 

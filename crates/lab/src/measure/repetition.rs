@@ -10,7 +10,7 @@ use resplan_scenario::{Load, Scenario, Service, Time};
 use super::cores::Cores;
 use super::fleet::Fleet;
 use super::generator::Generator;
-use super::hops::Path;
+use super::hops::{Hop, Path};
 use super::info::Info;
 use super::job::Job;
 use super::summary::Sample;
@@ -72,12 +72,20 @@ fn is_closed(scenario: &Scenario) -> bool {
     scenario.services.values().all(|service| matches!(service.workload.load, Load::Callers(_)))
 }
 
-async fn proxy_cpu(path: &Path) -> Result<Vec<(f64, Instant)>> {
+async fn cpu_so_far(hops: &[Hop]) -> Result<Vec<(f64, Instant)>> {
     let mut all = Vec::new();
-    for proxy in &path.proxies {
-        all.push(proxy.cpu().await?);
+    for hop in hops {
+        all.push(hop.cpu().await?);
     }
     Ok(all)
+}
+
+/// The largest share of a core that one of the hops has used since `before`.
+async fn busiest(hops: &[Hop], before: Vec<(f64, Instant)>) -> Result<Option<f64>> {
+    let share = |((cpu, at), (cpu_before, then)): ((f64, Instant), (f64, Instant))| {
+        (cpu - cpu_before) / (at - then).as_secs_f64()
+    };
+    Ok(cpu_so_far(hops).await?.into_iter().zip(before).map(share).reduce(f64::max))
 }
 
 pub(super) async fn run(
@@ -102,12 +110,15 @@ pub(super) async fn run(
         generator.break_in(timing.calm, longest).await;
     }
 
-    let (servers_before, proxies_before) = (fleet.info().await?, proxy_cpu(&path).await?);
+    let servers_before = fleet.info().await?;
+    let (proxies, relays) = (cpu_so_far(&path.proxies).await?, cpu_so_far(&path.relays).await?);
     let (opened, counts_before) = generator.sample();
     generator.sleep_until(opened + timing.window).await;
     let (closed, counts) = generator.sample();
     let at = Instant::now() - std::time::Duration::from_nanos((closed - opened) / 2);
-    let (servers, proxies) = (fleet.info().await?, proxy_cpu(&path).await?);
+    let servers = fleet.info().await?;
+    let (proxy, relay) =
+        (busiest(&path.proxies, proxies).await?, busiest(&path.relays, relays).await?);
     let point = generator.results(&scenario);
     let first_error = generator.stop().await;
     drop(path);
@@ -130,11 +141,8 @@ pub(super) async fn run(
     for ((name, count), (_, before)) in counts.into_iter().zip(counts_before) {
         figures.insert(name.into(), (count - before) / seconds);
     }
-    let proxies = proxies
-        .iter()
-        .zip(proxies_before)
-        .map(|((cpu, at), (cpu_before, before))| (cpu - cpu_before) / (*at - before).as_secs_f64());
-    figures.extend(proxies.reduce(f64::max).map(|busiest| ("proxy.cpu".into(), busiest)));
+    figures.extend(proxy.map(|cpu| ("proxy.cpu".into(), cpu)));
+    figures.extend(relay.map(|cpu| ("extra.relay_cpu".into(), cpu)));
     figures.extend(server_figures(&servers_before, &servers));
     Ok(Sample { at, seconds, figures, slo_missed: point.calls.slo_missed, first_error })
 }

@@ -12,6 +12,8 @@ const WITH_SPREAD: [&str; 5] =
     ["throughput", "latency_us.p99", "round_trip_us.mean", "round_trip_us.p99", "server.cpu"];
 /// A process this busy holds the others back.
 const FLAT_OUT: f64 = 0.9;
+/// A relay has no core of its own, and starts to deliver late at about this share of one.
+const BUSY_RELAY: f64 = 0.4;
 
 /// One repetition.
 #[derive(Clone)]
@@ -171,6 +173,9 @@ fn warnings(scenario: &Scenario, row: &Row, samples: &[Sample]) -> Vec<String> {
     let mut warnings = Vec::new();
     if is_held_back && generator >= FLAT_OUT && generator > others {
         warnings.push("the generator was the bottleneck".into());
+    }
+    if row.extras.get("extra.relay_cpu").is_some_and(|cpu| *cpu >= BUSY_RELAY) {
+        warnings.push("the relay was busy, so the round trip may be longer than asked".into());
     }
     if !kept_up {
         warnings.push("throughput fell short of the offered rate".into());
