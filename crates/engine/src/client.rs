@@ -32,7 +32,7 @@ impl Client {
         let application = &mut self.application;
         let polled = pass.clock;
         let mut port = Port { pass, calls, sockets: &mut self.sockets, link: self.service };
-        if application.deadline() <= polled {
+        if port.pass.host().deadline <= polled {
             application.on_timer(polled, &mut port);
             port.pass.cpu.timer(&mut port.pass.clock);
         }

@@ -158,8 +158,10 @@ impl Application {
             self.is_warming = false;
             wire.calls().warming -= 1;
         }
-        let (client, mut dispatch) = self.machine(now, wire);
-        client.on_timer(now, &mut dispatch);
+        if self.client.deadline() <= now {
+            let (client, mut dispatch) = self.machine(now, wire);
+            client.on_timer(now, &mut dispatch);
+        }
         self.settle(now, wire);
         while let Some(&Reverse(at)) = self.resting.peek()
             && at <= now
