@@ -14,11 +14,16 @@ def main(port: int) -> None:
         assert (info["proxy_shared_links"], info["proxy_private_links"]) == (1, 0), info
 
     client = clients[0]
-    assert client.pipeline(transaction=False).set("a", 1).get("a").execute() == [True, b"1"]
+    with client.pipeline(transaction=False) as pipeline:
+        pipeline.set("a", 1)
+        pipeline.get("a")
+        assert pipeline.execute() == [True, b"1"]
     with client.pipeline() as transaction:
-        transaction.execute_command("WATCH", "a")
+        transaction.watch("a")  # type: ignore[no-untyped-call]
         transaction.multi()
-        assert transaction.incr("a").incr("a").execute() == [2, 3]
+        transaction.incr("a")
+        transaction.incr("a")
+        assert transaction.execute() == [2, 3]
     client.hset("hash", mapping={"field": "value"})
     assert client.hgetall("hash") == {b"field": b"value"}
     client.rpush("jobs", "one")

@@ -13,7 +13,6 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, cast
 
 import redis
 
@@ -76,7 +75,7 @@ class Watcher(threading.Thread):
         self.peak = self.dials = self.rejected = 0
 
     def look(self) -> tuple[int, int]:
-        info = cast("dict[str, Any]", self.server.info("clients", "stats"))
+        info = self.server.info("clients", "stats")
         self.peak = max(self.peak, info["connected_clients"] - 1)
         return info["total_connections_received"], info["rejected_connections"]
 
