@@ -158,6 +158,7 @@ impl Application {
             self.is_warming = false;
             wire.calls().warming -= 1;
         }
+        // Most timers are arrivals, and this check is quicker than the machine's own.
         if self.client.deadline() <= now {
             let (client, mut dispatch) = self.machine(now, wire);
             client.on_timer(now, &mut dispatch);
